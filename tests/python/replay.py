@@ -58,14 +58,11 @@ def frequencies(firmware, function, arguments, leakage, objection, inputs):
         if isinstance(word, int):
             return word
         if word not in known:
-            limb, share = call.caller.origins.get(word.place, (None, None))
-            known[word] = (
-                on.fresh()
-                if limb is None
-                else limbs[limb]
-                if share is None
-                else masks[limb] ^ limbs[limb] * (1 - share)
-            )
+            limb, share, lender = call.caller.origins.get(word.place, (None, None, None))
+            if limb is None:
+                known[word] = on.fresh()
+            else:
+                known[word] = limbs[limb] if share is None else masks[lender] ^ limbs[limb] * (1 - share)
         return known[word]
 
     for stretch in call.run():
