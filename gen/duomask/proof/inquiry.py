@@ -50,7 +50,7 @@ class Inquiry:
             for stretch in stretches:
                 with self.effort.counting():
                     for suspect in prover.suspects(stretch):
-                        if not (self.examine and prover.is_safe_where_made(suspect)):
+                        if not (self.examine and prover.is_safe_at_second_look(suspect)):
                             self._settle(processor.executed[suspect.number].address, suspect, clock)
                 yield stretch
         except Fault as fault:

@@ -153,15 +153,16 @@ class Prover:
                     if not (datum.opaque or self._is_safe(datum)):
                         yield Suspect(number, channel, (datum,), PLAINLY)
 
-    def is_safe_where_made(self, suspect: Suspect) -> bool:
-        """A slower look at two words that one run has made: it may know more of them than a run that uses one."""
+    def is_safe_at_second_look(self, suspect: Suspect) -> bool:
+        """A slower look at two words of one run. The run that made them may know more than the last to use them."""
         if len(suspect.data) != 2 or suspect.channel == CROSS_PRODUCTS or not all(x.step for x in suspect.data):
             return False
-        (first, a), (second, b) = map(self._made.__getitem__, suspect.data)
-        if first is not second:
-            return False
-        summary = first.summary
-        return summary.judge.may_meet_at_second_look(summary.words[a], summary.words[b], suspect.how)
+        homes = dict.fromkeys(tuple(map(runs.__getitem__, suspect.data)) for runs in (self._made, self._latest))
+        return any(
+            run.summary.judge.may_meet_at_second_look(run.summary.words[a], run.summary.words[b], suspect.how)
+            for (run, a), (other, b) in homes
+            if run is other
+        )
 
     def _run(self, steps: list[Step]) -> Run:
         made = dict.fromkeys([result for step in steps for result in step.results])
