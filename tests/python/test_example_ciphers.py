@@ -123,3 +123,33 @@ def test_keccak_is_fast_although_its_state_exceeds_the_registers():
     assert state[:21] == words(hashlib.shake_128().hexdigest(168), 64)
     assert generated.report.verdict == "proved"
     assert generated.report.functions[0].cycles <= 36_378
+
+
+# The designers' vectors: the block, the key and the result.
+LIGHTWEIGHT = {
+    "present": [
+        (0, 0, 0x5579C1387B228445),
+        (0, 2**80 - 1, 0xE72C46C0F5945049),
+        (2**64 - 1, 0, 0xA112FFC72F68417B),
+        (2**64 - 1, 2**80 - 1, 0x3333DCD3213210D2),
+    ],
+    "gift": [
+        (0, 0, 0xF62BC3EF34F775AC),
+        (0xFEDCBA9876543210, 0xFEDCBA9876543210FEDCBA9876543210, 0xC1B71F66160FF587),
+        (0xC450C7727A9B8A7D, 0xBD91731EB6BC2713A1F9F6FFC75044E7, 0xE3272885FA94BA8B),
+    ],
+}
+LIGHTWEIGHT_CYCLES = {"present": 9_800, "gift": 7_825}  # on the Cortex-M4
+
+
+@pytest.mark.parametrize("name", LIGHTWEIGHT)
+@pytest.mark.parametrize(
+    "target",
+    ["cortex-m4", *(pytest.param(t, marks=pytest.mark.slow) for t in ("cortex-m0plus", "rv32i", "rv32i-ise", "c"))],
+)
+def test_ciphers_of_tables(name, target):
+    generated = compile_file(FOLDER / f"{name}.duo", Options(target))
+    program = Program(generated, target)
+    for block, key, result in LIGHTWEIGHT[name]:
+        assert program.call(f"{name}_encrypt", block, key) == [[result]]
+    assert target != "cortex-m4" or generated.report.functions[0].cycles <= LIGHTWEIGHT_CYCLES[name]

@@ -86,7 +86,7 @@ BAD = [
     (body("loop i in 0..4 { z = k[i - 1] }"), "k[i - 1]", "must stay below 4"),
     (body("v = [x, x]; loop i in 0..2 { z = v[i] }"), "v[i]", "keep it in a 'buffer'"),
     (body("t = p; loop i in 0..2 { t ^= x }; z = t"), "loop", "changes 't' from a public u32 to a secret u32"),
-    (body("if x { z = x }"), "x { z", "must be an int"),
+    (body("if x { z = x }"), "x { z", "a branch on a secret"),
     (body("z = x.0"), "x.0", "belongs in a gadget"),
     (body("z = x * x"), "* x", "does not apply"),
     (body("buffer b: [u32; 2]; z = b[1]"), "b[1]", "read before it is written"),

@@ -60,6 +60,11 @@ def test_an_installed_package_runs_the_main_job(tmp_path, origin):
     assert Path(python("-c", "import duomask; print(duomask.__file__)").strip()).is_relative_to(site)
     python("-m", "duomask", "adder", "--width", "8", "--target", "rv32i", "-o", ".")
     assert "verdict: proved" in (tmp_path / "duo_add8.S").read_text()
+    (tmp_path / "own.duo").write_text(
+        "import aes\nexport fn f(k: [u32; 4]) -> [u32; 4] { return aes.encrypt(k, u32([0; 4])) }"
+    )
+    encrypted = python("-c", "import duomask; print(hex(duomask.interpret('own.duo', 'f', [0] * 4)[0][0]))")
+    assert encrypted.strip() == "0xd44be966"  # the zero block under the zero key starts 66 e9 4b d4
     python("-m", "duomask", "export", "--target", "c", "-o", "vendor")
     assert make(tmp_path).returncode == 0
     assert run(tmp_path / "app").strip() == AES_CIPHERTEXT

@@ -70,6 +70,13 @@ FEATURES = {
     "an outlined inout": r"outline fn .*inout ",
     "a comprehension": r" for \w in \S+\]",
     "a wide word": "u130",
+    "an if on a counter": r"loop (\w) in .*\n +if .*\b\1\b",
+    "a quotient of a counter": r"loop (\w) in .*\n.*\(\1 [/%] ",
+    "a comparison of words": r"x [<>]=? ",
+    "a choice by a word": r"\(\S+ if \(.*x.* else ",
+    "a table at an input": r"T\d+\[\(?\S*a\d+x",
+    "bits that are assigned": r"(?m)^ +\w+\[\w+ \.\. \w+ \+ \d+\] = ",
+    **{name: rf"\b{name}\(" for name in ["sar", "bits.permute", "bits.gather", "bits.linear", "bits.substitute"]},
     **{word: rf"\b{word}\b" for word in ["buffer", "gadget", "arith", "reveal", "unaligned", "split", "independent"]},
 }
 

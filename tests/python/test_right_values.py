@@ -68,7 +68,7 @@ def test_the_result(source, body, target):
         ("a[0] = pair(a[0..2]); a[1] = stale(a[0], true) ^ stale(a[0], false)", "read before it is written"),
         ("a[0] = by_share(a[0])", "cannot depend on a share"),
         ("; ".join(f"buffer b{n}: [u32; 8192]" for n in range(17)), "buffers of one function take more than"),
-        ("a[0] = u8(arith(a[0]) * 3)", "it has only + and -"),
+        ("a[0] = u8(arith(a[0]) * a[0])", "cannot be multiplied by a secret"),
     ],
     ids=lambda text: text[:40],
 )

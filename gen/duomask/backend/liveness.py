@@ -91,7 +91,7 @@ def prepare(routine: Routine, program: MaskedProgram, dialect: Dialect, conflict
             if loop.condition:  # it is tested just before the counter, so it too needs a register there
                 loop.carried.append(Carried(ir.constant(0), Value(), loop.condition, Value()))
             top, bottom, final = (Value(control=True) for _ in range(3))
-            loop.carried.append(Carried(ir.constant(loop.count), top, bottom, final))
+            loop.carried.append(Carried(loop.guard or ir.constant(loop.count), top, bottom, final))
             counting[loop.body[-1]] = [BlockTask(dialect.count_down(dialect.spare), (top,), (bottom,))]  # any register
             for carried in loop.carried:
                 carried.initial, carried.bottom = selector.intern(carried.initial), selector.intern(carried.bottom)

@@ -31,12 +31,23 @@ def plan_loop(loop: Loop, inside: Distances, allocator: Allocator, emit_body: Ca
 def enter_loop(allocator: Allocator, plan: LoopPlan) -> None:
     """Bring the first values home, and forget all that may differ in a later turn."""
     allocator.arrange([(variable.initial, home) for variable, home in plan])
-    code = allocator.code
-    code.registers, code.slots = [None] * len(code.registers), dict.fromkeys(code.slots)
-    code.latches = code.public_latches
+    _forget(allocator)
     for variable, home in plan:
         allocator.declare(variable.top, home)
     allocator.hints.update((variable.bottom, home) for variable, home in reversed(plan))
+
+
+def leave_loop(allocator: Allocator, loop: Loop, plan: LoopPlan) -> None:
+    if loop.guard:  # the copies that the body makes are not there if it is skipped
+        _forget(allocator)
+    for variable, home in plan:
+        allocator.declare(variable.final, home)
+
+
+def _forget(allocator: Allocator) -> None:
+    code = allocator.code
+    code.registers, code.slots = [None] * len(code.registers), dict.fromkeys(code.slots)
+    code.latches = code.public_latches
 
 
 def _homes(

@@ -16,6 +16,7 @@ _EXPRESSIONS = {
     "sub": "{0} - {1}",
     "shl": "{0} << ({1} & 31u)",
     "shr": "{0} >> ({1} & 31u)",
+    "sar": "(({0} ^ 0x80000000u) >> ({1} & 31u)) - (0x80000000u >> ({1} & 31u))",
     "ror": "{0} >> ({1} & 31u) | {0} << ((32u - {1}) & 31u)",
 }
 
@@ -115,7 +116,8 @@ class CWriter:
             if self._is_address(carried.initial):
                 self._addresses.update((carried.top, carried.final))
             self._lines.append(f"{indent}{self._declare(carried.final)} = {self._read(carried.initial)};")
-        self._lines.append(f"{indent}for (uint32_t {counter} = 0; {counter} < {loop.count}u; {counter}++) {{")
+        turns = f"for (uint32_t {counter} = 0; {counter} < {loop.count}u; {counter}++)"
+        self._lines.append(f"{indent}{f'if ({self._read(loop.guard)})' if loop.guard else turns} {{")
         for carried in loop.carried:
             self._lines.append(f"{inner}const {self._declare(carried.top)} = {self._read(carried.final)};")
             self._lines.append(f"{inner}(void){self._read(carried.top)};")

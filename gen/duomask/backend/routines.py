@@ -11,7 +11,7 @@ from duomask import ir
 from duomask.backend.allocator import Allocator, Home
 from duomask.backend.emitter import Snapshot
 from duomask.backend.liveness import AFTER_LOOP, Distances, Prepared, recalled
-from duomask.backend.loops import enter_loop, plan_loop, tested
+from duomask.backend.loops import enter_loop, leave_loop, plan_loop, tested
 from duomask.backend.polish import MAX_TASKS, polished
 from duomask.backend.scheduler import WINDOW, BlockScheduler
 from duomask.backend.select import BlockTask
@@ -28,6 +28,7 @@ class LoopFacts(NamedTuple):
     counter: int  # its register. Only `branch` depends on it
     branch: Instruction  # back to the top
     may_end_early: bool
+    may_be_skipped: bool
 
 
 @dataclass
@@ -169,15 +170,17 @@ class RoutineWriter:
         plan = plan_loop(loop, self._prepared.live_in_body[loop], allocator, try_body)
         enter_loop(allocator, plan)
         label = f".L{self._prepared.routine.name}_{next(self._labels)}"
+        *condition, counter = (next(home.number for v, home in plan if v is variable) for variable in tested(loop))
         lines.append(Label(label))
+        if loop.guard:
+            lines += self._dialect.leave(counter, label + "_early")
         self._body(loop.body)
         allocator.arrange([(variable.bottom, home) for variable, home in plan])
-        *condition, counter = (next(home.number for v, home in plan if v is variable) for variable in tested(loop))
         branch = self._dialect.repeat(counter, label)
-        self._loops[Label(label)] = LoopFacts(loop.count, counter, branch, bool(condition))
+        self._loops[Label(label)] = LoopFacts(loop.count, counter, branch, bool(condition), bool(loop.guard))
         if condition:
-            lines += [*self._dialect.leave(condition[0], counter, label + "_early"), branch, Label(label + "_early")]
+            lines += [*self._dialect.leave(condition[0], label + "_early"), *self._dialect.test(counter), branch]
         else:
             lines += [*self._dialect.retest(counter), branch]
-        for variable, home in plan:
-            allocator.declare(variable.final, home)
+        lines += [Label(label + "_early")] * bool(condition or loop.guard)
+        leave_loop(allocator, loop, plan)

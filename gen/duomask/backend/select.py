@@ -4,7 +4,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass, replace
 
 from duomask.backend.dialects import Dialect
-from duomask.ir import DEPOSIT, FRAME, RECALL, Op, Value, constant
+from duomask.ir import DEPOSIT, FRAME, INDEX, RECALL, Op, Value, constant
 from duomask.ir.builder import identity
 from duomask.machine.algebra import COMMUTATIVE, INTEGERS, SHIFTS, signed
 from duomask.machine.isa import Form, Instruction, Role
@@ -98,6 +98,8 @@ class Selector:
     def _select(self, op: Op) -> None:
         if op.kind in ("load", "load_byte", "store"):
             self._access(op)
+        elif op.kind == INDEX:  # the AND changes nothing, but shows the verifier that the sum stays in its table
+            self._select(Op("add", (op.args[0], self._compute("and", op.args[1], constant(op.offset))), op.results))
         elif op.kind == DEPOSIT:
             self._add(
                 Instruction(self._isa["word", Form.STORE], imm=4 * (self._dialect.first_slot + op.offset)), op.args

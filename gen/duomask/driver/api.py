@@ -215,7 +215,7 @@ def _has_own_gadget(loader: Loader) -> bool:
 def _generated(job: Job, team: Team, cache: bool, name: str, allow_leaks: bool) -> Generated:
     compiled, sources = rebuilt(job, team) if cache else (compile_job(job, team), tuple(job.loader.modules))
     sources += read_core(job.options.core).paths if job.options.core else ()
-    report = Report(job.options, compiled.reports, compiled.results) if compiled.reports else None
+    report = Report(job.options, compiled.reports, compiled.results, {}, compiled.tables) if compiled.reports else None
     if report and report.verdict != "proved" and not allow_leaks:
         what = "leaks" if report.verdict == "leak" else "could not be proved free of leaks"
         hint = "mend the gadget, or " * _has_own_gadget(job.loader) + "pass --allow-leaks to write it anyway"

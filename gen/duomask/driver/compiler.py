@@ -16,6 +16,7 @@ from duomask.driver.inspection import Assembly, Inspector
 from duomask.emit import render
 from duomask.emit.header import check_names, header
 from duomask.errors import DuomaskError, InternalError
+from duomask.ir import TableCost
 from duomask.lang.exports import elaborate
 from duomask.lang.modules import Loader, Module
 from duomask.machine.contract.interrupts import WAIT
@@ -42,6 +43,7 @@ class Compiled:
     signatures: tuple[Signature, ...]
     reports: tuple[FunctionReport, ...]  # none for target c
     results: dict[str, Result]
+    tables: tuple[TableCost, ...]
 
 
 @dataclass(frozen=True)
@@ -102,7 +104,7 @@ def compile_job(job: Job, team: Team) -> Compiled:
         if result.verdict == "wrong":
             raise InternalError(f"the code for '{function}' is wrong, so nothing is written: {result.method}")
     declarations = header(signatures, program.constants, reports, results, options)
-    return Compiled(code, declarations, signatures, tuple(reports), results)
+    return Compiled(code, declarations, signatures, tuple(reports), results, tuple(program.table_costs))
 
 
 def _masked(job: Job) -> MaskedProgram:

@@ -8,6 +8,7 @@ from pathlib import Path
 from duomask.driver import api
 from duomask.emit import render
 from duomask.errors import DuomaskError
+from duomask.lang.modules import LIBRARY_ROOT
 from duomask.machine.options import Options
 from duomask.machine.targets import TARGETS
 from duomask.support import outputs
@@ -15,9 +16,7 @@ from duomask.support.outputs import OutputFile
 from duomask.support.team import Progress
 from duomask.support.typecheck import checked
 
-_PACKAGE = Path(__file__).resolve().parent.parent
-_ROOT = _PACKAGE / "library" if (_PACKAGE / "library").is_dir() else _PACKAGE.parents[1]  # a wheel; a checkout
-_LIBRARY = _ROOT / "lib"
+_LIBRARY = LIBRARY_ROOT / "lib"
 _STAMP = "/* Exported by duomask, checksum {}. */"
 # The checksums of the copies that version 0.1.0 writes, which have no stamp.
 _UNSTAMPED = """
@@ -38,14 +37,14 @@ def export_library(
     `compile_file`.
     """
     folder = Path(folder)
-    if os.path.realpath(folder) == str(_ROOT):
+    if os.path.realpath(folder) == str(LIBRARY_ROOT):
         raise DuomaskError("this is duomask's own folder", hint="give another with -o")
     if jobs < 1:
         raise DuomaskError("jobs must be at least 1")
     reserved = [_for_the_c_compiler(name, options) for name in options.reserve]
-    originals = {file.relative_to(_ROOT): file for file in _ROOT.glob("include/duomask/*.h")}
+    originals = {file.relative_to(LIBRARY_ROOT): file for file in LIBRARY_ROOT.glob("include/duomask/*.h")}
     originals |= {"src" / file.relative_to(_LIBRARY): file for file in _LIBRARY.glob("*/*.[ch]")}
-    licence = _read(_ROOT / "LICENSE")
+    licence = _read(LIBRARY_ROOT / "LICENSE")
     written = [
         OutputFile(folder / "LICENSE", licence, lambda text: text == licence),
         *(OutputFile(folder / at, _stamped(at, _read(file)), partial(_is_copy, at)) for at, file in originals.items()),

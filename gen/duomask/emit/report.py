@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any, Literal
 
+from duomask.ir import TableCost
 from duomask.machine.generator import Generator
 from duomask.machine.leakage import Level
 from duomask.machine.options import LEVELS, Options
@@ -30,6 +31,7 @@ class Report:
     functions: tuple[FunctionReport, ...]
     results: Mapping[str, Result] = field(default_factory=dict)
     models: Mapping[str, Options] = field(default_factory=dict)  # in a firmware, where `options` is the weakest
+    tables: tuple[TableCost, ...] = ()  # those that became circuits, in a report on a source
 
     @property
     def verdict(self) -> Verdict | Literal["wrong"]:
@@ -50,6 +52,7 @@ class Report:
             "verdict": self.verdict,
             **_model_json(self.options),
             "functions": [_function_json(f, self._verdict(f), self._result(f), self._model(f)) for f in self.functions],
+            "tables": list(map(_table_json, self.tables)),
         }
 
     def __str__(self) -> str:
@@ -71,7 +74,17 @@ class Report:
             lines += [line for finding in findings[:_MAX_SHOWN] for line in _finding_text(finding)]
             if len(findings) > _MAX_SHOWN:
                 lines.append(f"  and {len(findings) - _MAX_SHOWN} more; --json lists them all")
-        return "\n".join(lines)
+        return "\n".join([*lines, *map(_table_text, self.tables)])
+
+
+def _table_json(table: TableCost) -> dict[str, Any]:
+    counts = {name: getattr(table, name) for name in ("index_bits", "entry_bits", "ands", "xors")}
+    return {"source": f"{table.file}:{table.line}", **counts}
+
+
+def _table_text(table: TableCost) -> str:
+    shape = f"a table from {table.index_bits} bits to {table.entry_bits}"
+    return f"{table.file}:{table.line}: {shape} takes {table.ands} masked AND(s) and {table.xors} XOR(s)"
 
 
 def _model_json(options: Options) -> dict[str, Any]:

@@ -4,7 +4,7 @@
 shares.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from duomask.errors import Position
@@ -13,7 +13,8 @@ from duomask.machine.signature import Signature
 
 FRAME = "<frame>"  # the symbol for the start of a routine's buffers
 MAX_REGION_BYTES = 1 << 20  # in the buffers of one routine, or in one table
-PROMISES = ("below", "zero")
+PROMISES = ("below", "zero", "fixed")
+INDEX = "index"
 STEADY, DEPOSIT, RECALL = "steady", "deposit", "recall"
 ACCESSES = ("load", "load_byte", "store")
 
@@ -41,10 +42,11 @@ class Op:
     """`kind` is a name from `algebra.OPERATIONS`, a masked instruction, or one of these:
 
     load, load_byte (base), store (base, data)   at `offset` bytes from the base
+    index (base, distance)                       their sum. The distance has no bits but those of `offset`
     random, spare                                a fresh word; any safe mask word
     gadget                                       `circuit`, applied to secrets and public words
     shares, split                                from two shares to a secret, and back
-    below (value, bound), zero (value)           promises that `masking` checks
+    below (value, bound), zero, fixed (value)    promises that `masking` checks. No input affects any such value
     steady (secrets)                             their masks will recur. `masking` replaces it by these two:
     deposit (word), recall                       to and from word `offset` of the call's table of masks
     """
@@ -93,6 +95,7 @@ class Loop:
     carried: list[Carried] = field(default_factory=list)
     body: list["Statement"] = field(default_factory=list)
     condition: Value | None = None  # the loop ends early if this is zero at the bottom of its body
+    guard: Value | None = None  # for an `if`, which is a loop of one turn: 1 to take it, or 0. No input affects it
 
 
 @dataclass(eq=False)
@@ -123,11 +126,24 @@ class Routine:
         return [statement.routine for statement in statements(self.body) if isinstance(statement, RoutineCall)]
 
 
+@dataclass(frozen=True)
+class TableCost:
+    """The masked operations of the circuit that stands for a table, each on a whole word."""
+
+    file: str
+    line: int
+    index_bits: int
+    entry_bits: int
+    ands: int
+    xors: int
+
+
 @dataclass
 class Program:
     routines: list[Routine]  # callees first
     tables: dict[str, tuple[int, ...]]
     constants: dict[str, int]  # for the C header
+    table_costs: dict[TableCost, None] = field(default_factory=dict, kw_only=True)
 
     @property
     def exports(self) -> list[Routine]:
@@ -161,8 +177,21 @@ def reads(statement: Statement) -> list[Value]:
         return [arg for op in statement.ops for arg in op.args]
     if isinstance(statement, Loop):
         values = [value for carried in statement.carried for value in (carried.initial, carried.bottom)]
-        return [*values, statement.condition] if statement.condition else values
+        return [*values, *filter(None, (statement.condition, statement.guard))]
     return statement.args
+
+
+def substitute(body: list[Statement], new: Mapping[Value, Value]) -> None:
+    """For secrets, wherever they are read."""
+    for statement in statements(body):
+        if isinstance(statement, Block):
+            for op in statement.ops:
+                op.args = tuple(new.get(arg, arg) for arg in op.args)
+        elif isinstance(statement, Loop):
+            for carried in statement.carried:
+                carried.initial, carried.bottom = (new.get(x, x) for x in (carried.initial, carried.bottom))
+        else:
+            statement.args = [new.get(arg, arg) for arg in statement.args]
 
 
 def remove_unused(body: list[Statement], results: list[Value]) -> None:
@@ -175,7 +204,7 @@ def remove_unused(body: list[Statement], results: list[Value]) -> None:
                 sources.update(dict.fromkeys(op.results, op.args))
                 pending += () if op.results else op.args
         elif isinstance(statement, Loop):
-            pending += [statement.condition] if statement.condition else []
+            pending += filter(None, (statement.condition, statement.guard))
             for carried in statement.carried:
                 sources[carried.top] = (carried.initial, carried.bottom)
                 sources[carried.final] = (carried.top,)

@@ -4,7 +4,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 
 from duomask.errors import Position
-from duomask.ir import Block, Carried, Loop, Op, Statement, Value, blocks, constant
+from duomask.ir import INDEX, Block, Carried, Loop, Op, Statement, Value, blocks, constant
 from duomask.machine.algebra import COMMUTATIVE, INTEGERS, ONES, OPERATIONS, SHIFTS
 
 _REMEMBERED = 48  # operations; after that a word is loaded again, which frees its register in between
@@ -85,7 +85,7 @@ class Builder:
         if kind in COMMUTATIVE and args[0].literal is not None:
             args.reverse()
         possible = _possible(kind, args)
-        if not possible or (kind == "xor" and args[0] is args[1]):
+        if not possible or (kind in ("xor", "sub") and args[0] is args[1]):
             return constant(0)
         return self._simplified(kind, *args) or self.reuse(Op(kind, tuple(args), (self.fresh(possible),))).results[0]
 
@@ -99,6 +99,10 @@ class Builder:
             return self.compute("not", a)
         if kind == "add" and a.symbol and a.constant is not None and b.literal is not None:
             return Value(constant=a.constant + b.literal & ONES, symbol=a.symbol)
+        if kind == "shl" and b.literal == 31 and self.widens_operands:  # a u1 need not be cut to size for that
+            inner = self._definitions.get(a)
+            if inner and inner.kind == "and" and inner.args[1].literal == 1:
+                return self.compute("shl", inner.args[0], b)
         if kind == "and" and self.widens_operands:  # cutting one side to size is pointless if the other is that narrow
             for narrow, cut in ((a, b), (b, a)):
                 inner = self._definitions.get(cut)
@@ -106,6 +110,13 @@ class Builder:
                 if inner and kept is not None and not narrow.possible & ~kept:
                     return self.compute("and", narrow, inner.args[0])
         return None
+
+    def index(self, base: Value, distance: Value, bits: int) -> Value:
+        if distance.literal is not None:
+            return self.compute("add", base, distance)
+        op = self.reuse(Op(INDEX, (base, distance), (self.fresh(),)))
+        op.offset |= bits
+        return op.results[0]
 
     def shares(self, first: Value, second: Value) -> Value:
         inner = self._definitions.get(first)

@@ -6,7 +6,9 @@ from functools import partial, wraps
 from typing import Any
 
 from duomask.errors import DuomaskError, suggest
+from duomask.lang import tables
 from duomask.lang.operators import shift, spread
+from duomask.lang.ranges import at_most
 from duomask.lang.runtime import Runtime
 from duomask.lang.values import (
     Arithmetic,
@@ -43,7 +45,7 @@ class Cast:
         if isinstance(value, int):
             return runtime.constant(self.width, value % (1 << self.width))
         word = runtime.word(runtime.arithmetic("to_boolean", value) if isinstance(value, Arithmetic) else value)
-        return word if word.width == self.width else runtime.operate("resize", word, self.width)
+        return word if word.width == self.width else at_most(runtime.operate("resize", word, self.width), word.highest)
 
 
 def require_gadget(runtime: Runtime, what: str) -> None:
@@ -60,13 +62,15 @@ def _of_secrecy(runtime: Runtime, value: Any, secret: bool, name: str, width: in
 
 
 def _mask(runtime: Runtime, value: Any) -> Scalar:
-    return runtime.operate("mask_fresh", _of_secrecy(runtime, value, False, "mask"))
+    word = _of_secrecy(runtime, value, False, "mask")
+    return at_most(runtime.operate("mask_fresh", word), word.highest)
 
 
 def _refresh(runtime: Runtime, value: Any) -> Any:
     if isinstance(value, Arithmetic):
         return runtime.arithmetic("remask", value)
-    return runtime.operate("remask", _of_secrecy(runtime, value, True, "refresh"))
+    word = _of_secrecy(runtime, value, True, "refresh")
+    return at_most(runtime.operate("remask", word), word.highest)
 
 
 def _arith(runtime: Runtime, value: Any) -> Any:
@@ -112,10 +116,17 @@ def _field(runtime: Runtime, name: str, words: list[Any], *rest: Any) -> Any:
 def _gf_affine(runtime: Runtime, x: Any, columns: Any) -> Any:
     if not is_array(columns):
         return _field(runtime, "field_matrix", [x], _of_secrecy(runtime, columns, False, "a matrix", 64))
-    images = [runtime.number(runtime.word(column, 8)) for column in elements(columns)]
+    images = [runtime.word(column, 8).number for column in elements(columns)]
     if len(images) != 8 or None in images:
         raise DuomaskError("gf_affine takes eight constant bytes", hint="give the image of each bit, lowest first")
     return _field(runtime, "field_linear", [x], images)
+
+
+def _int(runtime: Runtime, value: Any) -> int:
+    number = value if isinstance(value, int) else runtime.word(value).number
+    if number is None:
+        raise DuomaskError(f"{describe(value)} is not known at compile time", hint="use a constant or a 'for' variable")
+    return number
 
 
 def _describes(value: Any) -> Scalar | Stored | Arithmetic:
@@ -177,6 +188,8 @@ FLAGS: dict[str, Callable[[Options], bool]] = {
 BUILTINS: dict[str, Callable[..., Any]] = {
     "rol": _elementwise(lambda runtime, x, n: shift(runtime, "rol", x, n)),
     "ror": _elementwise(lambda runtime, x, n: shift(runtime, "ror", x, n)),
+    "sar": _elementwise(lambda runtime, x, n: shift(runtime, "sar", x, n)),
+    "int": _elementwise(_int),
     "u": lambda runtime, width: Cast(as_width(width)),
     "mask": _elementwise(_mask),
     "reveal": _elementwise(_reveal),
@@ -193,10 +206,15 @@ BUILTINS: dict[str, Callable[..., Any]] = {
     "width": lambda runtime, x: _describes(x).width,
     "is_secret": lambda runtime, x: int(not isinstance(x, int) and holds_secret(_describes(x))),
     "is_int": lambda runtime, x: int(isinstance(x, int)),
+    "is_array": lambda runtime, x: int(is_array(x)),
     "shares": lambda runtime, first, second: runtime.shares(*_two_shares(runtime, first, second)),
     "arith": _elementwise(_arith),
     "arith_shares": _arith_shares,
     "random": lambda runtime: _draw(runtime, "random"),
     "spare": lambda runtime: _draw(runtime, "spare"),
     "instruction": _instruction,
+    # For std/bits.duo.
+    "_map_word": tables.map_word,
+    "_map_slices": tables.map_slices,
+    "_substitute_slices": tables.substitute_slices,
 }

@@ -1,6 +1,6 @@
 """Writes the IR for calls of gadgets and routines. Operators on secrets become the gadgets of std/operators.duo."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import replace
 from functools import cache, partial
@@ -9,7 +9,8 @@ from typing import Any
 from duomask import ir
 from duomask.errors import DuomaskError, blame
 from duomask.ir import Circuit, Op, Routine, Value
-from duomask.ir.builder import identity
+from duomask.ir.builder import Builder, identity
+from duomask.lang.chains import Addition, save_carries
 from duomask.lang.evaluator import Evaluator, overridden
 from duomask.lang.modules import FunctionDef, Loader, Module
 from duomask.lang.resolver import resolve
@@ -29,10 +30,10 @@ from duomask.machine.algebra import OPERATIONS
 from duomask.machine.options import Options
 
 _LIMB_BY_LIMB = ("xor", "bit_and", "bit_or", "invert", "mask_fresh", "remask")
-_SHARE_BY_SHARE = ("xor", "bit_and", "invert", "shl", "shr", "ror", "rol", "resize")
+_SHARE_BY_SHARE = ("xor", "bit_and", "invert", "shl", "shr", "sar", "ror", "rol", "resize")
 _IN_THE_LIBRARY = ("mask_fresh", "field_product", "field_square", "field_linear", "field_matrix")
 _OTHER_LABELS = ("table", "reveal")  # `duo_NAME.0` is no routine, for these
-_RENAMED = {"ror": "rotate_right", "rol": "rotate_left"}  # so that they do not hide the built-in functions
+_RENAMED = {"ror": "rotate_right", "rol": "rotate_left", "sar": "shift_signed"}  # so as not to hide the built-in ones
 
 
 def _shape(value: Any, with_literals: bool) -> Hashable:
@@ -56,7 +57,7 @@ def _pointed_at(memory: Stored) -> list[tuple[Value, int]]:
 def _behind_pointers(memory: Stored, pointers: Iterator[Any]) -> Stored:
     starts = {identity(base): (next(pointers), offset) for base, offset in _pointed_at(memory)}
     places = [(starts[identity(base)][0], offset - starts[identity(base)][1]) for base, offset in memory.places]
-    return replace(memory, places=tuple(places))
+    return replace(memory, places=tuple(places), most=None)
 
 
 class Elaborator(Runtime):
@@ -67,12 +68,19 @@ class Elaborator(Runtime):
         self._standard = cache(loader.standard)
         self._operators = self._standard("operators")
         self._adder = loader.standard(loader.adder)
+        self._saves_carries = loader.adder == "radix"  # the others are asked for by name, or cost one instruction
+        self._additions: defaultdict[Builder, list[Addition]] = defaultdict(list)
+        self._revealing: set[Routine] = set()
         self._compiled: dict[Hashable, tuple[Any, Any]] = {}
         self._promises: dict[Circuit, list[Op]] = {}  # the bounds of a gadget's shift amounts, and what computes those
 
     def finish(self, name: str, parameters: list[Value], results: list[Value]) -> Routine:
         body = self.code.body
         ir.remove_unused(body, results)
+        live = {op for block in ir.blocks(body) for op in block.ops}
+        if additions := [addition for addition in self._additions.pop(self.code, []) if addition.ops[-1] in live]:
+            save_carries(self, additions, results, self._adder)
+            ir.remove_unused(body, results)
         if not self.has_masked_instructions:
             self._fuse(body, results)
             ir.remove_unused(body, results)
@@ -96,10 +104,10 @@ class Elaborator(Runtime):
                     args = (addend, *sorted(products[product].args, key=inverses.__contains__))
                     width = op.results[0].possible.bit_length()
                     with self.apart(False, op.origin) as scratch:
-                        self._library("and_xor", *(Scalar(width, True, (arg,)) for arg in args))
+                        self.library("operators", "and_xor", *(Scalar(width, True, (arg,)) for arg in args))
                     op.args, op.circuit = args, scratch.block.ops[-1].circuit
 
-    def _library(self, name: str, *arguments: Any, module: str = "operators") -> Any:
+    def library(self, module: str, name: str, *arguments: Any) -> Any:
         function = self._standard(module).members[name]
         assert isinstance(function, FunctionDef)
         return self.evaluator.invoke(function, list(arguments))[0]
@@ -107,8 +115,8 @@ class Elaborator(Runtime):
     def operate(self, name: str, *operands: Any) -> Any:
         first = operands[0]
         self.spend_on(first.width)
-        if name in ("shl", "shr", "ror", "rol") and isinstance(operands[1], Scalar):
-            self._require_below(operands[1], first.width)
+        if name in ("shl", "shr", "sar", "ror", "rol") and isinstance(operands[1], Scalar):
+            self.require_below(operands[1], first.width)
         secret = holds_secret(list(operands))
         if not secret and name not in _IN_THE_LIBRARY:
             return self._on_plain_words(name, *operands)
@@ -117,12 +125,16 @@ class Elaborator(Runtime):
         if name in _LIMB_BY_LIMB and first.width > 32:
             return self.from_limbs([self.operate(name, *row) for row in zip(*map(self.limbs, operands), strict=True)])
         if name in ("add", "sub"):
-            function = "called_sum" if "SLOW_TO_PROVE" in self._adder.members else "sum"
-            return self._library(function, *operands, int(name == "sub"), self._adder)
-        return self._library(_RENAMED.get(name, name), *operands)
+            return self._sum(first, operands[1], name == "sub")
+        return self.library("operators", _RENAMED.get(name, name), *operands)
 
-    def arithmetic(self, name: str, *operands: Any) -> Any:
-        return self._library(name, *operands, module="arithmetic")
+    def _sum(self, a: Scalar, b: Scalar, subtracts: bool) -> Scalar:
+        block, function = self.code.block, "called_sum" if "SLOW_TO_PROVE" in self._adder.members else "sum"
+        start = len(block.ops)
+        total: Scalar = self.library("operators", function, a, b, int(subtracts), self._adder)
+        if self._saves_carries and block.ops[start:]:
+            self._additions[self.code].append(Addition((a, b), subtracts, total, block, block.ops[start:]))
+        return total
 
     def call(self, function: FunctionDef, arguments: list[Any], run: Evaluation) -> Any:
         if self.in_gadget or function.flavour not in ("gadget", "outline"):
@@ -202,12 +214,16 @@ class Elaborator(Runtime):
             pointers = [code.fresh() for x in arguments if isinstance(x, Stored) for _ in _pointed_at(x)]
             supply = iter(pointers)
             passed = [_behind_pointers(x, supply) if isinstance(x, Stored) else x for x in rewire(arguments, limbs)]
+            reveals = self.reveals
             outcome = run(passed)
             name = f"duo_{function.name}{'_fn' * (function.name in _OTHER_LABELS)}.{len(self.program.routines)}"
-            return self.finish(name, limbs + pointers, all_limbs(outcome)), outcome
+            routine = self.finish(name, limbs + pointers, all_limbs(outcome))
+        self._revealing.update([routine] * (self.reveals > reveals))
+        return routine, outcome
 
     def _call(self, arguments: list[Any], routine: Routine, outcome: Any) -> Any:
         code = self.code
+        self.reveals += routine in self._revealing
         pointers = [code.compute("add", *place) for x in arguments if isinstance(x, Stored) for place in _pointed_at(x)]
         results = [code.fresh(limb.possible, limb.secret) for limb in routine.results]
         code.add_statement(ir.RoutineCall(routine, all_limbs(arguments) + pointers, results))

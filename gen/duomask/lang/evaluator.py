@@ -7,24 +7,18 @@ from typing import Any
 
 from duomask.errors import DuomaskError, suggest
 from duomask.lang import operators
+from duomask.lang.control import Control
 from duomask.lang.expressions import Scope, is_arithmetic
 from duomask.lang.modules import Constant, Formal, FunctionDef, Module
 from duomask.lang.parser import Tree
-from duomask.lang.places import Assignable, Places, is_reference
-from duomask.lang.resolver import names_set_in, roots
+from duomask.lang.places import Assignable, is_reference
 from duomask.lang.values import (
-    Arithmetic,
     Scalar,
     Stored,
     as_int,
     describe,
-    elements,
     holds_secret,
-    is_array,
-    rebuild,
-    scalars,
 )
-from duomask.lang.wiring import Turn
 from duomask.machine.signature import MAX_WORDS, Parameter, Signature
 
 MAX_CALL_DEPTH = 64
@@ -43,7 +37,7 @@ def overridden(module: Module, defines: Mapping[str, int]) -> dict[Constant, int
     return {constants[name]: value for name, value in defines.items()}
 
 
-class Evaluator(Places):
+class Evaluator(Control):
     _depth = 0
 
     # Calls
@@ -73,6 +67,7 @@ class Evaluator(Places):
                 values.append(self.blaming(argument, lambda: self.read(places[-1], scope)))
             else:
                 values.append(self.evaluate(argument, scope, self._word_as_it_is_now))
+        scope.writing_calls += bool(places)
         result, written = self.invoke(function, values)
         for place, value in zip(places, written, strict=True):
             if value is not None:
@@ -190,8 +185,12 @@ class Evaluator(Places):
         if not self.integer(condition, scope, "a condition"):
             raise DuomaskError(message[1:-1] if message else "assertion failed")
 
-    def _choose(self, scope: Scope, condition: Tree, then: Tree, otherwise: Tree | None) -> Returned | None:
-        branch = then if self.integer(condition, scope, "a condition") else otherwise
+    def _choose(self, scope: Scope, test: Tree, then: Tree, otherwise: Tree | None) -> Returned | None:
+        condition = self.condition(test, scope)
+        if isinstance(condition, Scalar) and condition.number is None:
+            self._branch(scope, test, condition, then, otherwise)
+            return None
+        branch = then if (condition if isinstance(condition, int) else condition.number) else otherwise
         return self.evaluate(branch, scope) if branch else None
 
     def _for_each(self, scope: Scope, name: str, over: Tree, body: Tree) -> Returned | None:
@@ -205,10 +204,6 @@ class Evaluator(Places):
         self._outside_gadget("a buffer")
         qualifiers = frozenset({"public"} if public else ())
         scope.variables[name] = self.runtime.buffer(self._parameter(name, kind, qualifiers, scope))
-
-    def _outside_gadget(self, what: str) -> None:
-        if self.runtime.in_gadget:
-            raise DuomaskError(f"a gadget cannot have {what}", hint="put it in a function that calls the gadget")
 
     def _assign(self, scope: Scope, target: Tree, source: Tree) -> None:
         self._unpack(target, self.value(source, scope), scope)
@@ -225,77 +220,3 @@ class Evaluator(Places):
         place = self.locate(target, scope)
         old = self.blaming(target, lambda: self.runtime.fetch(self.read(place, scope)))
         self.put(place, operators.binary(self.runtime, symbol[:-1], old, self.value(source, scope)), scope)
-
-    def _loop(self, scope: Scope, name: str, over: Tree, body: Tree, condition: Tree | None) -> None:
-        self._outside_gadget("a 'loop'")
-        span = self.evaluate(over, scope)
-        if not 0 <= span.start < 1 << 31:
-            raise DuomaskError("a 'loop' starts between 0 and 2^31", over.position, "count from 0 and subtract")
-        before = {
-            variable: self.runtime.fetch(scope.variables[variable])
-            for variable in self._changed_in(scope, body, *filter(None, [condition]))
-            if variable in scope.variables and variable != name and not is_reference(scope.variables[variable])
-        }
-        template = list(before.values())
-
-        def iterate(counter: Scalar, words: list[Scalar]) -> Turn:
-            inner = Scope(scope.module, scope.variables | {name: counter})
-            inner.variables.update(zip(before, rebuild(template, words), strict=True))
-            self.evaluate(body, inner)
-            going_on = self.evaluate(condition, inner, self._public_word) if condition else None
-            self._refuse_renaming(scope, inner)
-            bottoms = [word for key, old in before.items() for word in self._carry(key, old, inner.variables[key])]
-            return bottoms, going_on
-
-        if span:
-            finals = self.runtime.loop(span, scalars(template), iterate)
-            scope.variables.update(zip(before, rebuild(template, finals), strict=True))
-
-    def _public_word(self, value: Any) -> Scalar:
-        word = self.runtime.word(value)
-        if word.secret or word.width > 32:
-            hint = "reveal(...) it if it may be known"
-            raise DuomaskError("'while' takes a public word of at most 32 bits", hint=hint)
-        return word
-
-    def _refuse_renaming(self, outer: Scope, inner: Scope) -> None:
-        """Under `for`, later turns would call the new function; under `loop`, the variable ends with each turn."""
-        for name, value in inner.variables.items():
-            is_code = callable(value) or isinstance(value, FunctionDef | Module)
-            if is_code and name not in outer.variables and self._find(outer, name) is not None:
-                raise DuomaskError(f"this loop gives '{name}' another meaning", hint="use another name")
-
-    def _changed_in(self, scope: Scope, *nodes: Tree) -> list[str]:
-        """Every variable that these may change."""
-        unsettled = {name for node in nodes for name in names_set_in(node)}
-        targets: list[Tree] = []
-        for node in (inner for outer in nodes for inner in outer.walk()):
-            if node.kind in ("assign", "update"):
-                targets.append(node.parts[0])
-            elif node.kind == "call":
-                targets += self._written_by(scope, unsettled, *node.parts)
-        return list(dict.fromkeys(root.parts[0] for target in targets for root in roots(target)))
-
-    def _written_by(self, scope: Scope, unsettled: set[str], callee: Tree, *arguments: Tree) -> list[Tree]:
-        names = {node.parts[0] for node in callee.walk() if node.kind == "name"}
-        if names & unsettled or any(node.kind not in ("name", "member") for node in callee.walk()):
-            return list(arguments)
-        try:
-            function = self.evaluate(callee, scope)
-        except DuomaskError:
-            return list(arguments)  # the loop's body will report it, if it gets there
-        formals = function.formals if isinstance(function, FunctionDef) else ()
-        return [argument for argument, formal in zip(arguments, formals, strict=False) if formal.is_written]
-
-    def _carry(self, name: str, old: Any, new: Any) -> list[Scalar]:
-        """The words of a loop variable at the bottom of the body, checked against those at the top."""
-        if isinstance(old, list) and is_array(new) and len(new) == len(old):
-            return [word for pair in zip(old, elements(new), strict=True) for word in self._carry(name, *pair)]
-        if isinstance(old, Arithmetic) and isinstance(new, Arithmetic) and old.width == new.width:
-            return list(new.shares)
-        if isinstance(old, Scalar) and isinstance(new, Scalar) and (old.width, old.secret) == (new.width, new.secret):
-            return [new]
-        if not isinstance(old, Scalar) and old == new:
-            return []
-        hint = "give it its final type before the loop, with u32(...) or mask(...), or use another name"
-        raise DuomaskError(f"this loop changes '{name}' from {describe(old)} to {describe(new)}", hint=hint)

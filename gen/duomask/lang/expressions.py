@@ -3,16 +3,18 @@
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, TypeVar
 
 from duomask.errors import DuomaskError, blame, suggest
-from duomask.lang import operators
+from duomask.lang import operators, tables
 from duomask.lang.builtins import BUILTINS, FLAGS, Cast, require_gadget
 from duomask.lang.modules import Constant, FunctionDef, Module
 from duomask.lang.parser import Tree
 from duomask.lang.runtime import Runtime
 from duomask.lang.values import (
     Arithmetic,
+    Scalar,
     Stored,
     as_arithmetic_width,
     as_int,
@@ -21,6 +23,7 @@ from duomask.lang.values import (
     describe,
     elements,
     is_array,
+    is_word,
 )
 from duomask.machine.options import Options
 
@@ -39,6 +42,8 @@ def is_arithmetic(kind: Tree) -> bool:
 class Scope:
     module: Module
     variables: dict[str, Any] = field(default_factory=dict)
+    built_in: set[str] = field(default_factory=set)  # the names that have been read as such
+    writing_calls: int = 0  # so far: those with an `out` or an `inout`
 
 
 class Expressions:
@@ -91,7 +96,13 @@ class Expressions:
             return scope.variables[name]
         if name in scope.module.members:
             return self.resolve(scope.module.members[name])
+        scope.built_in.update(self._predefined.keys() & {name})
         return self._predefined.get(name)
+
+    @staticmethod
+    def _is_free(scope: Scope, name: str) -> bool:
+        """Built-in functions do not count, so that a new one changes no program."""
+        return name not in scope.variables and name not in scope.module.members and name not in FLAGS
 
     def resolve(self, member: Module | FunctionDef | Constant) -> Any:
         if not isinstance(member, Constant):
@@ -151,17 +162,43 @@ class Expressions:
         as_length(max(stop - start, 0))
         return range(start, stop)
 
-    def _conditional(self, scope: Scope, then: Tree, condition: Tree, otherwise: Tree) -> Any:
-        return self.evaluate(then if self.integer(condition, scope, "a condition") else otherwise, scope)
+    def condition(self, node: Tree, scope: Scope) -> Scalar | int:
+        """A u1, unless it is an int."""
 
-    def _either(self, scope: Scope, *conditions: Tree) -> int:
-        return int(any(self.integer(condition, scope, "a condition") for condition in conditions))
+        def truth(value: Any) -> Scalar | int:
+            return int(bool(value)) if isinstance(value, int) else operators.truth(self.runtime, value)
 
-    def _both(self, scope: Scope, *conditions: Tree) -> int:
-        return int(all(self.integer(condition, scope, "a condition") for condition in conditions))
+        condition: Scalar | int = self.evaluate(node, scope, truth)
+        return condition
 
-    def _denial(self, scope: Scope, condition: Tree) -> int:
-        return int(not self.integer(condition, scope, "a condition"))
+    def _regardless(self, node: Tree, scope: Scope, evaluate: Callable[[Tree, Scope], _T]) -> _T:
+        """What a word decides on is computed either way, so it may not do what only one way should."""
+        before = self.runtime.reveals, scope.writing_calls
+        value = evaluate(node, scope)
+        if (self.runtime.reveals, scope.writing_calls) != before:
+            message = "this runs whatever the condition is, so it cannot reveal, or change an argument"
+            raise DuomaskError(message, node.position, "do that in a statement of its own")
+        return value
+
+    def _conditional(self, scope: Scope, then: Tree, test: Tree, otherwise: Tree) -> Any:
+        if isinstance(condition := self.condition(test, scope), int):
+            return self.evaluate(then if condition else otherwise, scope)
+        sides = [self._regardless(side, scope, self.value) for side in (then, otherwise)]
+        return operators.spread(self.runtime, partial(operators.choose, self.runtime, condition), *sides)
+
+    def _either(self, scope: Scope, first: Tree, second: Tree) -> Any:
+        return self._connected(scope, first, "|", second)
+
+    def _both(self, scope: Scope, first: Tree, second: Tree) -> Any:
+        return self._connected(scope, first, "&", second)
+
+    def _connected(self, scope: Scope, first: Tree, symbol: str, second: Tree) -> Any:
+        if isinstance(left := self.condition(first, scope), int):
+            return left if left == (symbol == "|") else self.condition(second, scope)
+        return operators.binary(self.runtime, symbol, left, self._regardless(second, scope, self.condition))
+
+    def _denial(self, scope: Scope, test: Tree) -> Any:
+        return operators.binary(self.runtime, "^", self.condition(test, scope), 1)
 
     def _binary(self, scope: Scope, left: Tree, symbol: str, right: Tree) -> Any:
         return operators.binary(self.runtime, symbol, self.value(left, scope), self.value(right, scope))
@@ -182,23 +219,37 @@ class Expressions:
     def _index(self, scope: Scope, owner: Tree, selector: Tree) -> Any:
         return self.select(self.evaluate(owner, scope), selector, scope)
 
-    def select(self, array: Any, selector: Tree, scope: Scope) -> Any:
-        """An element of `array`, or a slice of it."""
+    def select(self, owner: Any, selector: Tree, scope: Scope) -> Any:
+        """An element or a slice of an array, or bits of a word."""
+        if is_word(owner):
+            return operators.field(self.runtime, self.runtime.word(owner), *self.extent(selector, scope))
+        start, length = self.extent(selector, scope)
+        if selector.kind == "span":
+            return self.window(owner, start, length)
+        if isinstance(start, Scalar) and start.secret and isinstance(owner, list):
+            return tables.look_up(self.runtime, owner, start)
+        window = self.window(owner, start, 1)
+        return window.first() if isinstance(window, Stored) else window[0]
+
+    def extent(self, selector: Tree, scope: Scope) -> tuple[Any, int]:
+        """The start and the length."""
         if selector.kind != "span":
-            window = self.window(array, self.value(selector, scope), 1)
-            return window.first() if isinstance(window, Stored) else window[0]
+            return self.value(selector, scope), 1
         low, high = (self.value(bound, scope) for bound in selector.parts)
         if isinstance(low, int) and isinstance(high, int):
-            return self.window(array, low, high - low)
+            return low, high - low
         length = self.runtime.distance(self.runtime.word(low, 32), self.runtime.word(high, 32))
         if length is None:
             raise DuomaskError("the length of this slice is not fixed", hint="write it as a[k .. k + 4]")
-        return self.window(array, low, length)
+        return low, length
 
     def window(self, array: Any, start: Any, length: int) -> Any:
         if not is_array(array):
-            raise DuomaskError(f"cannot index {describe(array)}", hint="use limbs(...) or shifts to take a word apart")
+            raise DuomaskError(f"cannot index {describe(array)}", hint="convert it to a word, as in u32(...)")
         if not isinstance(start, int) and 0 <= length <= len(array):
+            if isinstance(start, Scalar) and start.secret:
+                hint = "it would show in power or timing; choose with 'a if c else b', or index a 'const'"
+                raise DuomaskError("an index cannot be secret, except to read one entry of a constant", hint=hint)
             index = operators.run_time_index(self.runtime, start, "an index")
             memory = array if isinstance(array, Stored) else self.runtime.table(array)
             uniform = min(len(memory), memory.limbs_of // 32) if memory.limbs_of else len(memory)
@@ -251,7 +302,7 @@ class Expressions:
             return value if isinstance(value, Stored) else conformed
         if kind.kind == "array_type":
             inner, length = kind.parts
-            if length.kind == "name" and self._find(scope, length.parts[0]) is None and is_array(value):
+            if length.kind == "name" and self._is_free(scope, length.parts[0]) and is_array(value):
                 scope.variables[length.parts[0]] = len(value)
             self.require_length(value, self.integer(length, scope, "a length"))
             items = value.ends() if isinstance(value, Stored) else value

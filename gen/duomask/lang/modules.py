@@ -10,7 +10,10 @@ from duomask.errors import STANDARD_PREFIX, DuomaskError, Position, suggest
 from duomask.lang.parser import Tree, parse
 from duomask.machine.signature import contradiction
 
-STANDARD_LIBRARY = Path(__file__).resolve().parent.parent / "std"
+_PACKAGE = Path(__file__).resolve().parent.parent
+STANDARD_LIBRARY = _PACKAGE / "std"
+LIBRARY_ROOT = _PACKAGE / "library" if (_PACKAGE / "library").is_dir() else _PACKAGE.parents[1]  # a wheel; a checkout
+CIPHERS = LIBRARY_ROOT / "lib/ciphers"
 MAX_FILE_BYTES = 1 << 20
 
 
@@ -118,7 +121,7 @@ class Loader:
         if node.kind == "import_path":
             return node.parts[1], self.load(folder / name.strip('"').replace("\0", ""), node.position)
         if node.kind == "import_name":
-            files = {file.stem: file for place in (STANDARD_LIBRARY, folder) for file in place.glob("*.duo")}
+            files = {file.stem: file for place in (CIPHERS, STANDARD_LIBRARY, folder) for file in place.glob("*.duo")}
             if name not in files:
                 hint = suggest(name, files, f"put {name}.duo beside this file")
                 raise DuomaskError(f"there is no module '{name}'", node.position, hint)

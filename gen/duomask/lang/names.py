@@ -30,6 +30,7 @@ _GLOBAL = r"""(?x) duo_opaque | duo_table_\d+ | DUO_WORD | DUO_BYTE
 def check_name(name: str, position: Position | None = None, is_function: bool = True) -> None:
     require("name", name, str)
     if not re.fullmatch(r"[A-Za-z_]\w{0,199}", name, flags=re.ASCII):
-        raise DuomaskError(f"{name!r} is not a C identifier", position, "use letters, digits and '_', a letter first")
+        hint = "use up to 200 letters, digits and '_', a letter first"
+        raise DuomaskError(f"{name!r} is not a C identifier", position, hint)
     if name in _KEYWORDS.split() or re.fullmatch(_RESERVED, name) or (is_function and re.fullmatch(_GLOBAL, name)):
         raise DuomaskError(f"the name '{name}' is taken in C or C++", position, "choose another")

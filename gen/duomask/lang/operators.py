@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from duomask.errors import DuomaskError
+from duomask.lang.ranges import at_most, bounded, shifted
 from duomask.lang.runtime import Runtime
 from duomask.lang.values import Arithmetic, Scalar, as_length, describe, elements, holds_secret, is_array
 from duomask.machine.signature import MAX_WIDTH
@@ -31,7 +32,15 @@ _ON_INTS: dict[str, Callable[[int, int], int]] = {
 }
 _ON_WORDS = {"+": "add", "-": "sub", "&": "bit_and", "|": "bit_or", "^": "xor"}
 _SHIFTS = {"<<": "shl", ">>": "shr"}
-_PRODUCTS = "only a public word and an int can be multiplied; for a secret, shift and add"
+# Each with whether it swaps the operands, and whether it inverts the answer.
+_COMPARISONS = {
+    "==": ("equal", False, False),
+    "!=": ("equal", False, True),
+    "<": ("less", False, False),
+    ">=": ("less", False, True),
+    ">": ("less", True, False),
+    "<=": ("less", True, True),
+}
 
 
 def spread(runtime: Runtime, function: Callable[..., Any], *operands: Any) -> Any:
@@ -64,8 +73,6 @@ def shift(runtime: Runtime, name: str, operand: Any, amount: Any) -> Scalar:
     word = runtime.word(operand)
     if not isinstance(amount, int):
         amount = run_time_index(runtime, amount, "a shift amount")
-        if word.width > 32:
-            raise DuomaskError("a word wider than 32 bits shifts only by an int", hint="unroll the loop with 'for'")
     elif name in ("rol", "ror"):
         name, amount = "ror", (amount if name == "ror" else -amount) % word.width
     elif amount < 0:
@@ -78,11 +85,52 @@ def shift(runtime: Runtime, name: str, operand: Any, amount: Any) -> Scalar:
 def run_time_index(runtime: Runtime, value: Any, what: str) -> Scalar:
     word = runtime.word(value)
     if word.secret:
-        hint = "it would show in power or timing; compute with logic instead"
+        hint = "it would show in power or timing; choose with 'a if c else b' instead"
         raise DuomaskError(f"{what} cannot be secret", hint=hint)
-    for upper in runtime.limbs(word)[1:]:
+    for upper in runtime.limbs(word)[1:] if word.highest >> 32 else ():
         runtime.require_zero(upper)
-    return word if word.width == 32 else runtime.operate("resize", word, 32)
+    return word if word.width == 32 else at_most(runtime.operate("resize", word, 32), word.highest)
+
+
+def truth(runtime: Runtime, value: Any) -> Scalar:
+    """A u1 that is set unless the value is zero."""
+    if isinstance(value, int):
+        return runtime.constant(1, int(bool(value)))
+    word = runtime.word(value)
+    if runtime.in_gadget and word.secret:
+        raise DuomaskError("in a gadget, a condition cannot be secret", hint="make this a 'fn'")
+    return word if word.width == 1 else _compare(runtime, "!=", word, runtime.constant(word.width, 0))
+
+
+def choose(runtime: Runtime, condition: Scalar, then: Any, otherwise: Any) -> Scalar:
+    """Two ints give a u32, as in a table."""
+    width = next((runtime.word(side).width for side in (then, otherwise) if not isinstance(side, int)), 32)
+    a, b = runtime.word(then, width), runtime.word(otherwise, width)
+    return at_most(runtime.library("conditions", "choose", condition, a, b), max(a.highest, b.highest))
+
+
+def field(runtime: Runtime, word: Scalar, start: Any, length: int) -> Scalar:
+    """`length` bits of a word."""
+    moved = _binary(runtime, ">>", word, _first_bit(runtime, word, start, length))
+    return at_most(runtime.operate("resize", moved, length), moved.highest)
+
+
+def with_field(runtime: Runtime, word: Scalar, start: Any, length: int, new: Any) -> Scalar:
+    start = _first_bit(runtime, word, start, length)
+    lanes = shift(runtime, "shl", runtime.constant(word.width, (1 << length) - 1), start)
+    placed = shift(runtime, "shl", runtime.operate("resize", runtime.word(new, length), word.width), start)
+    return runtime.operate("xor", runtime.operate("bit_and", word, runtime.operate("invert", lanes)), placed)
+
+
+def _first_bit(runtime: Runtime, word: Scalar, start: Any, length: int) -> Scalar | int:
+    if not 1 <= length <= word.width or (isinstance(start, int) and not 0 <= start <= word.width - length):
+        hint = "bits count from 0; ranges leave out their end"
+        raise DuomaskError(f"these are not bits of {describe(word)}", hint=hint)
+    if isinstance(start, int):
+        return start
+    position = run_time_index(runtime, start, "the number of a bit")
+    runtime.require_below(position, word.width - length + 1)
+    return position
 
 
 def _binary(runtime: Runtime, symbol: str, left: Any, right: Any) -> Any:
@@ -91,29 +139,68 @@ def _binary(runtime: Runtime, symbol: str, left: Any, right: Any) -> Any:
     if isinstance(left, Arithmetic) or isinstance(right, Arithmetic):
         return _on_arithmetic(runtime, symbol, left, right)
     if symbol in _SHIFTS:
-        return shift(runtime, _SHIFTS[symbol], runtime.word(left, 32) if isinstance(left, int) else left, right)
+        word = runtime.word(left, 32 if isinstance(left, int) else None)
+        result = shift(runtime, _SHIFTS[symbol], word, right)
+        return shifted(result, symbol, word, right)
     if symbol == "*":
-        word, factor = (right, left) if isinstance(left, int) else (left, right)
-        if isinstance(word, Scalar) and not word.secret and isinstance(factor, int):
-            return runtime.operate("times", word, factor % (1 << word.width))
-    if symbol not in _ON_WORDS:
-        hint = _PRODUCTS if symbol == "*" else "this operator is for compile-time ints"
-        raise DuomaskError(f"'{symbol}' does not apply to {describe(left)} and {describe(right)}", hint=hint)
+        return bounded(_product(runtime, left, right), symbol, left, right)
     width = runtime.word(right if isinstance(left, int) else left).width
+    if symbol in ("/", "%"):
+        return bounded(_divided(runtime, runtime.word(left, width), right)[symbol == "%"], symbol, left, right)
     left, right = runtime.word(left, width), runtime.word(right, width)
     secrets = left.secret + right.secret
     if runtime.in_gadget and symbol != "^" and secrets > (symbol == "&"):
         hint = "name the shares, or call a gadget"
         raise DuomaskError(f"in a gadget, '{symbol}' does not apply to secrets", hint=hint)
-    return runtime.operate(_ON_WORDS[symbol], left, right)
+    if symbol in _COMPARISONS:
+        return _compare(runtime, symbol, left, right)
+    return bounded(runtime.operate(_ON_WORDS[symbol], left, right), symbol, left, right)
+
+
+def _compare(runtime: Runtime, symbol: str, left: Scalar, right: Scalar) -> Scalar:
+    name, swaps, inverts = _COMPARISONS[symbol]
+    answer: Scalar = runtime.library("conditions", name, *((right, left) if swaps else (left, right)))
+    return runtime.operate("invert", answer) if inverts else answer
+
+
+def _product(runtime: Runtime, left: Any, right: Any) -> Scalar:
+    word, factor = (runtime.word(right), left) if isinstance(left, int) else (runtime.word(left), right)
+    if holds_secret([word, factor]):
+        is_easy = isinstance(factor, int) and word.width <= 32
+        hint = f"write u{word.width}(arith(...) * {factor})" if is_easy else "shift and add"
+        raise DuomaskError(f"'*' does not apply to {describe(left)} and {describe(right)}", hint=hint)
+    if isinstance(factor, int):
+        return runtime.operate("times", word, factor % (1 << word.width))
+    a, b = sorted((word, runtime.word(factor, word.width)), key=lambda x: (x.number is not None, -x.highest))
+    if b.number is not None:
+        return runtime.operate("times", a, b.number)
+    product: Scalar = runtime.library("plain", "product", a, b, b.highest)
+    return product
+
+
+def _divided(runtime: Runtime, word: Scalar, by: Any) -> list[Scalar]:
+    """The quotient and the remainder."""
+    divisor = runtime.word(by, word.width).number
+    if word.secret:
+        raise DuomaskError("a secret cannot be divided", hint="for a power of two, use >> or &")
+    if divisor is None:
+        raise DuomaskError("a divisor must be known at compile time", hint="unroll the loop with 'for'")
+    if isinstance(by, int) and by < 0:
+        raise DuomaskError("a word has no sign, so its divisor cannot be negative", hint="negate the result instead")
+    _on_ints("/", 0, divisor)
+    return list(runtime.library("plain", "divided", word, divisor, word.highest))
 
 
 def _on_arithmetic(runtime: Runtime, symbol: str, left: Any, right: Any) -> Arithmetic:
     """Share by share in a gadget, or with a public word. Two sharings may be related, so they go to a gadget."""
+    sharing, other = (left, right) if isinstance(left, Arithmetic) else (right, left)
+    width = sharing.width
+    if symbol == "*":
+        return _multiple(runtime, sharing, other)
+    if symbol in ("/", "%"):
+        raise DuomaskError("a secret cannot be divided", hint="for a power of two, convert it and use >> or &")
     if symbol not in ("+", "-"):
-        hint = "convert it, as in u32(...)" if symbol in _ON_WORDS | _SHIFTS else "it has only + and -"
-        raise DuomaskError(f"'{symbol}' does not apply to an arithmetic sharing", hint=hint)
-    width = (left if isinstance(left, Arithmetic) else right).width
+        raise DuomaskError(f"'{symbol}' does not apply to an arithmetic sharing", hint="convert it, as in u32(...)")
 
     def shares(value: Any) -> tuple[Scalar, ...]:
         if holds_secret(value):
@@ -128,6 +215,18 @@ def _on_arithmetic(runtime: Runtime, symbol: str, left: Any, right: Any) -> Arit
         if symbol == "-":  # swapping the shares negates a sharing, and leaves its mask as simple as it is
             return Arithmetic((runtime.operate("add", x[0], y[1]), y[0]))
     return Arithmetic(tuple(runtime.operate(_ON_WORDS[symbol], a, b) for a, b in zip(x, y, strict=True)))
+
+
+def _multiple(runtime: Runtime, sharing: Arithmetic, by: Any) -> Arithmetic:
+    factor = by if isinstance(by, int) else None if holds_secret(by) else runtime.word(by, sharing.width).number
+    if factor is None:
+        hint = "the factor must be known at compile time: use a constant or a 'for' variable"
+        raise DuomaskError(f"an arithmetic sharing cannot be multiplied by {describe(by)}", hint=hint)
+    factor %= 1 << sharing.width
+    if runtime.in_gadget:
+        return Arithmetic(tuple(runtime.operate("times", share, factor) for share in sharing.shares))
+    product: Arithmetic = runtime.arithmetic("times", sharing, factor)
+    return product
 
 
 def _on_ints(symbol: str, left: int, right: int) -> int:

@@ -4,9 +4,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from duomask.errors import DuomaskError
+from duomask.lang import operators
 from duomask.lang.expressions import Expressions, Scope
 from duomask.lang.parser import Tree
-from duomask.lang.values import Stored, elements
+from duomask.lang.values import Stored, elements, is_word
 
 
 @dataclass(frozen=True)
@@ -17,7 +18,16 @@ class Part:
     path: tuple[int | slice, ...] = ()
 
 
-Assignable = Stored | Part | list["Assignable"]
+@dataclass(frozen=True)
+class Field:
+    """Bits of a word."""
+
+    word: "Assignable"
+    start: Any
+    length: int
+
+
+Assignable = Stored | Part | Field | list["Assignable"]
 
 
 def is_reference(value: Any) -> bool:
@@ -40,6 +50,8 @@ class Places(Expressions):
         return place
 
     def _within(self, owner: Assignable, selector: Tree, scope: Scope) -> Assignable:
+        if isinstance(owner, Field) or is_word(self.read(owner, scope)):
+            return Field(owner, *self.extent(selector, scope))
         if not isinstance(owner, Part):
             place: Stored = self.select(owner, selector, scope)
             return place
@@ -57,6 +69,9 @@ class Places(Expressions):
             return [self.runtime.fetch(self.read(part, scope)) for part in place]
         if isinstance(place, Stored):
             return place
+        if isinstance(place, Field):
+            word = self.runtime.word(self.read(place.word, scope))
+            return operators.field(self.runtime, word, place.start, place.length)
         if place.name not in scope.variables:
             self._name(scope, place.name)
             raise DuomaskError(f"cannot change '{place.name}'", hint="copy it into a variable of another name")
@@ -77,6 +92,9 @@ class Places(Expressions):
                 self.put(part, element, scope)
         elif isinstance(place, Stored):
             self.runtime.write(place, value)
+        elif isinstance(place, Field):
+            word = self.runtime.word(self.read(place.word, scope))
+            self.put(place.word, operators.with_field(self.runtime, word, place.start, place.length, value), scope)
         else:
             scope.variables[place.name] = self._with_part(scope.variables.get(place.name), place.path, value)
 

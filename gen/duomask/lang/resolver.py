@@ -5,7 +5,7 @@ branches run is not known here, so each name is traced to all the statements tha
 """
 
 from collections import ChainMap
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -108,8 +108,8 @@ class _Resolver:
         members = self._module.members
         return isinstance(members[name], Constant) if name in members else name in FLAGS
 
-    def _is_known(self, name: str) -> bool:
-        places = (self._variables, self._from_earlier_turns, self._module.members, BUILTINS, FLAGS)
+    def _is_known(self, name: str, functions: Container[str] = BUILTINS) -> bool:
+        places = (self._variables, self._from_earlier_turns, self._module.members, functions, FLAGS)
         return any(name in place for place in places)
 
     def _read(self, name: str, position: Position) -> None:
@@ -183,7 +183,7 @@ class _Resolver:
                 self._type(part)
         else:
             inner, size = kind.parts
-            if kind.kind == "array_type" and size.kind == "name" and not self._is_known(size.parts[0]):
+            if kind.kind == "array_type" and size.kind == "name" and not self._is_known(size.parts[0], ()):
                 self._set(size.parts[0], _Kind.ASSIGNED, size.position)
             self._expression(size)
             self._type(inner if kind.kind == "array_type" else None)

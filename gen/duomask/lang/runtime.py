@@ -45,12 +45,15 @@ class Runtime(Wiring, ABC):
         """A function of std/operators.duo, by its name there."""
 
     @abstractmethod
-    def arithmetic(self, name: str, *operands: Any) -> Any:
-        """A gadget of std/arithmetic.duo, by its name there."""
+    def library(self, module: str, name: str, *arguments: Any) -> Any:
+        """A function of the standard library."""
 
     @abstractmethod
     def call(self, function: FunctionDef, arguments: list[Any], run: Evaluation) -> Any:
         """Inlined, as a gadget, or as a routine of its own."""
+
+    def arithmetic(self, name: str, *operands: Any) -> Any:
+        return self.library("arithmetic", name, *operands)
 
     def spend(self, steps: int = 1) -> None:
         """A step is about the work of evaluating one node of the source."""
@@ -98,7 +101,7 @@ class Runtime(Wiring, ABC):
         return value
 
     def require_constant(self, value: Any) -> None:
-        if any(self.number(word) is None for word in scalars(value)):
+        if any(word.number is None for word in scalars(value)):
             raise DuomaskError("a constant must be public and known at compile time", hint="compute it in a function")
 
     def fetch(self, value: Any) -> Any:
@@ -141,7 +144,7 @@ class Runtime(Wiring, ABC):
     def is_table(self, value: Any) -> bool:
         """Whether it is an array of constant words of one width."""
         lengths, level = _flattened(value)
-        are_constants = all(isinstance(entry, Scalar) and self.number(entry) is not None for entry in level)
+        are_constants = all(isinstance(entry, Scalar) and entry.number is not None for entry in level)
         return bool(lengths) and are_constants and len({entry.width for entry in level}) == 1
 
     def table(self, array: list[Any]) -> Stored:
@@ -153,11 +156,13 @@ class Runtime(Wiring, ABC):
     def _new_table(self, array: list[Any]) -> Stored:
         lengths, level = _flattened(array)
         width = next((entry.width for entry in scalars(array)), 32)
-        words = []
+        words, most = [], 0
         for entry in level:
-            number = self.number(self.word(entry, width)) if isinstance(entry, int | Scalar) else None
+            number = self.word(entry, width).number if isinstance(entry, int | Scalar) else None
             if number is None:
                 hint = "keep it in a 'buffer', or unroll the loop with 'for'"
                 raise DuomaskError("only memory and tables of constants take a run-time index", hint=hint)
             words += [number >> 32 * limb & 0xFFFF_FFFF for limb in range(len(limb_widths(width)))]
-        return lay_out(Parameter("table", width, tuple(lengths), frozenset({"public"})), [self.constants(tuple(words))])
+            most = max(most, number)
+        like = Parameter("table", width, tuple(lengths), frozenset({"public"}))
+        return replace(lay_out(like, [self.constants(tuple(words))]), most=most)

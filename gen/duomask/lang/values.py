@@ -23,6 +23,17 @@ class Scalar:
     secret: bool
     limbs: tuple[Value, ...]
     sum: Affine | None = None
+    most: int | None = None  # if it is known to stay below what its width allows
+
+    @property
+    def number(self) -> int | None:
+        """Its value, if it is public and known."""
+        parts = [limb.literal for limb in self.limbs if limb.literal is not None]
+        return sum(part << 32 * index for index, part in enumerate(parts)) if len(parts) == len(self.limbs) else None
+
+    @property
+    def highest(self) -> int:
+        return next(bound for bound in (self.number, self.most, (1 << self.width) - 1) if bound is not None)
 
     def as_sum(self) -> Affine:
         number = self.limbs[0].literal
@@ -59,6 +70,7 @@ class Stored:
     exposed: bool = False  # a parameter, whose masks the caller may know
     independent: bool = False
     limbs_of: int = 0  # if the elements are limbs, the width of them all
+    most: int | None = None  # of a table: its largest entry
 
     def __bool__(self) -> bool:
         return True
@@ -90,7 +102,7 @@ class Stored:
         return [self.moved(index).first() for index in indices if len(self)]
 
     def limbs(self) -> "Stored":
-        return replace(self, width=32, axes=((len(limb_widths(self.width)), 4),), limbs_of=self.width)
+        return replace(self, width=32, axes=((len(limb_widths(self.width)), 4),), limbs_of=self.width, most=None)
 
 
 def lay_out(like: Parameter, bases: list[Any], start: int = 0) -> Stored:
@@ -109,6 +121,10 @@ def lay_out(like: Parameter, bases: list[Any], start: int = 0) -> Stored:
 
 def is_array(value: Any) -> bool:
     return isinstance(value, list) or (isinstance(value, Stored) and bool(value.axes))
+
+
+def is_word(value: Any) -> bool:
+    return isinstance(value, Scalar) or (isinstance(value, Stored) and not value.axes and not value.arithmetic)
 
 
 def elements(value: Any) -> list[Any]:

@@ -10,8 +10,10 @@ from duomask.errors import DuomaskError, Position
 from duomask.ir import Op, Value
 from duomask.ir.builder import Builder, OpenLoop
 from duomask.lang import affine, wide
+from duomask.lang.linear import linear
+from duomask.lang.synthesis.maps import plan_map
 from duomask.lang.values import Arithmetic, Scalar, Stored, all_limbs, ranged_limbs, rewire
-from duomask.machine.algebra import signed
+from duomask.machine.algebra import ONES, signed
 from duomask.machine.isa.ise import MaskedOpcode
 from duomask.machine.options import Options
 from duomask.machine.signature import limb_widths
@@ -24,6 +26,7 @@ class Wiring:
     def __init__(self, options: Options) -> None:
         self.program = ir.Program([], {}, {})
         self.in_gadget = False
+        self.reveals = 0  # how many have been written, or called
         self.has_masked_instructions = options.has_masked_instructions
         self.code = Builder()  # of the routine or gadget that is being written
         self._counters: dict[Value, tuple[OpenLoop, int]] = {}  # with their first values
@@ -43,15 +46,13 @@ class Wiring:
     def constant(self, width: int, number: int) -> Scalar:
         return Scalar(width, False, tuple(wide.literal(width, number)))
 
-    def number(self, word: Scalar) -> int | None:
-        """A word's value, if it is public and known."""
-        parts = [limb.literal for limb in word.limbs if limb.literal is not None]
-        return sum(part << 32 * index for index, part in enumerate(parts)) if len(parts) == len(word.limbs) else None
-
     def _on_plain_words(self, name: str, a: Scalar, b: Scalar | int = 0) -> Scalar:
         limbs = wide.operate(self.code, name, a.width, a.limbs, b if isinstance(b, int) else b.limbs)
         total = affine.combine(name, a.as_sum(), b if isinstance(b, int) else b.as_sum()) if a.width == 32 else None
         return Scalar(b if name == "resize" and isinstance(b, int) else a.width, False, tuple(limbs), total)
+
+    def mapped(self, word: Scalar, columns: list[int], width: int) -> Scalar:
+        return Scalar(width, False, tuple(linear(self.code, plan_map(tuple(columns), width), width, word.limbs)))
 
     def _on_shares(self, name: str, *operands: Any) -> Scalar:
         results = []
@@ -72,12 +73,14 @@ class Wiring:
         return Scalar(sum(limb.width for limb in limbs), limbs[0].secret, tuple(all_limbs(limbs)))
 
     def reveal(self, word: Scalar) -> Scalar:
+        self.reveals += 1
         code, kind = self.code, "mask.b.unmask" if self.has_masked_instructions else "xor"
         ops = [code.append(Op(kind, code.split(x), (code.fresh(x.possible),), reveals=True)) for x in word.limbs]
-        return Scalar(word.width, False, tuple(op.results[0] for op in ops))
+        return Scalar(word.width, False, tuple(op.results[0] for op in ops), most=word.most)
 
     def reveal_difference(self, sharing: Arithmetic) -> Scalar:
         """At the top of the word, so that no borrow shows how the shares compare."""
+        self.reveals += 1
         code, unused = self.code, 32 - sharing.width
         shares = tuple(code.compute("shl", share.limbs[0], unused) for share in sharing.shares)
         kind = "mask.a.unmask" if self.has_masked_instructions else "sub"
@@ -133,8 +136,12 @@ class Wiring:
         tables[name] = words
         return Value(constant=0, symbol=name)
 
-    def _require_below(self, word: Scalar, bound: int) -> None:
+    def require_below(self, word: Scalar, bound: int) -> None:
+        """It must be a number on every turn."""
         self.code.reuse(Op("below", (word.limbs[0], ir.constant(max(bound, 0)))))
+
+    def require_fixed(self, condition: Scalar) -> None:
+        self.code.reuse(Op("fixed", condition.limbs))
 
     def require_zero(self, word: Scalar) -> None:
         """For the upper limbs of an index or a shift amount."""
@@ -144,14 +151,16 @@ class Wiring:
         """`memory.moved(index)` for a run-time index, which must stay below `bound`."""
         if self.in_gadget:
             raise DuomaskError("a gadget cannot index at run time", hint="look the value up in a function and pass it")
-        self._require_below(index, bound)
+        if index.highest >= bound:
+            self.require_below(index, bound)
         code, total, stride = self.code, index.as_sum(), memory.axes[0][1]
         counted = [(*self._counters[value], factor) for value, factor in total.terms if value in self._counters]
         first_index = signed(total.offset + sum(start * factor for _, start, factor in counted))
         steps = sorted(((loop, factor) for loop, _, factor in counted), key=lambda step: step[0].depth)
         if len(steps) < len(total.terms) or any(memory.places[0][0].depth >= loop.depth for loop, _ in steps):
             (distance,) = wide.operate(code, "times", 32, index.limbs, stride)
-            places = [(code.compute("add", base, distance), offset) for base, offset in memory.places]
+            bits = (1 << (max(min(index.highest, bound - 1), 0) * stride).bit_length()) - 1 & -(stride & -stride)
+            places = [(code.index(base, distance, bits), offset) for base, offset in memory.places]
             return replace(memory, places=tuple(places), limbs_of=0)
         places = []
         for base, offset in memory.places:
@@ -181,7 +190,7 @@ class Wiring:
         for index, bits in enumerate(limb_widths(memory.width)):
             parts = [limb(base, offset + 4 * index, bits) for base, offset in memory.places]
             limbs.append(code.shares(*parts) if memory.secret else parts[0])
-        return Scalar(memory.width, memory.secret, tuple(limbs))
+        return Scalar(memory.width, memory.secret, tuple(limbs), most=memory.most)
 
     def store(self, memory: Stored, word: Scalar) -> None:
         code = self.code
@@ -200,10 +209,26 @@ class Wiring:
         counter = code.induction(loop, ir.constant(span.start), 1)
         self._counters[counter] = loop, span.start
         tops = rewire(initial, [variable.top for variable in carried])
-        bottoms, condition = body(Scalar(32, False, (counter,)), tops)
+        bottoms, condition = body(Scalar(32, False, (counter,), most=min(span.stop - 1, ONES)), tops)
         loop.loop.condition = condition and condition.limbs[0]
         for variable, bottom in zip(carried, all_limbs(bottoms), strict=True):
             variable.bottom = bottom
         code.close_loop(loop)
         finals: list[Scalar] = rewire(initial, [v.initial if v.bottom is v.top else v.final for v in carried])
+        return finals
+
+    def branch(self, guard: Scalar, body: Callable[[], list[tuple[Scalar | None, Scalar]]]) -> list[Scalar]:
+        """`body` runs only where `guard` is 1. It gives words as they were before it, if they were, and after it."""
+        code, finals = self.code, []
+        loop = code.open_loop(1)
+        loop.loop.guard = guard.limbs[0]
+        for old, new in body():
+            initials = old.limbs if old else [Value(new.secret, constant=0, possible=0) for _ in new.limbs]
+            limbs = []
+            for initial, (bottom, bits) in zip(initials, ranged_limbs(new), strict=True):
+                if initial is not bottom:
+                    (variable := code.carry(loop, initial, bits)).bottom = bottom
+                limbs.append(bottom if initial is bottom else variable.final)
+            finals.append(rewire(new, limbs))
+        code.close_loop(loop)
         return finals

@@ -6,7 +6,7 @@ bits. In all of them a plain int is a constant.
 
 import random
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from duomask.machine import operations as ops
@@ -109,6 +109,14 @@ class Algebra(ABC):
         if isinstance(bit, int):
             return if_set if bit else if_clear
         return self.xor(if_clear, self.and_(self.sar(self.shl(bit, 31), 31), self.xor(if_set, if_clear)))
+
+    def entry(self, table: Sequence[AnyWord], index: AnyWord) -> AnyWord:
+        """For an index that stays within the table."""
+        if len(table) == 1:
+            return table[0]
+        top = (len(table) - 1).bit_length() - 1
+        low, high = (Algebra.entry(self, part, index) for part in (table[: 1 << top], table[1 << top :]))
+        return self.select(self.field(index, top, 1), high, low)
 
     # Parts of words.
 

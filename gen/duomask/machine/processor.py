@@ -195,8 +195,12 @@ class Processor(ABC):
         folded = computation.run(_FOLDING, *operands)
         if not any(isinstance(word, Pending) for word in folded):
             return folded
-        recorded = self.record(computation, operands, taint)
+        recorded = (self.on_addresses if taint & PLACE else self.record)(computation, operands, taint)
         return [datum if isinstance(word, Pending) else word for word, datum in zip(folded, recorded, strict=True)]
+
+    def on_addresses(self, computation: Computation, operands: list[Content], taint: int) -> Sequence[Content]:
+        """For what is more than moving a pointer by a number."""
+        return self.record(computation, operands, taint)
 
     def record(self, computation: Computation, operands: list[Content], taint: int) -> tuple[Datum, ...]:
         if taint & (PLACE | UNKNOWN):

@@ -20,9 +20,12 @@ def check_bounds(program: ir.Program) -> None:
 class _BoundsWalk(Walk):
     def on_promise(self, op: Op) -> None:
         number = self.content(op.args[0])
+        if not isinstance(number, int) and op.kind == "fixed":
+            hint = "choose with 'a if c else b', so that every call takes the same path"
+            raise DuomaskError("the condition of an 'if' cannot depend on an input", op.origin, hint)
         if not isinstance(number, int):
-            hint = "use loop counters and constant tables, so that every call takes the same path"
-            raise DuomaskError("an index or a shift amount cannot depend on an input", op.origin, hint)
+            hint = "use loop counters, or a constant table at an index that & or % keeps within it"
+            raise DuomaskError("this index or shift amount cannot depend on an input", op.origin, hint)
         if op.kind == "zero" and number:
             raise DuomaskError("this index or shift amount does not fit in 32 bits", op.origin, "cut it with u32(...)")
         if op.kind == "below" and number >= (bound := op.args[1].literal or 0):

@@ -141,7 +141,7 @@ def _recall_before_loops(program: MaskedProgram, body: list[ir.Statement]) -> No
     """A loop of one block can then keep those words in registers."""
     for loop in [statement for statement in body if isinstance(statement, Loop)]:
         only, *others = loop.body
-        if others or not isinstance(only, Block):
+        if others or loop.guard or not isinstance(only, Block):
             _recall_before_loops(program, loop.body)
         elif recalls := [op for op in only.ops if op.kind == ir.RECALL]:
             only.ops = [op for op in only.ops if op.kind != ir.RECALL]

@@ -20,6 +20,7 @@ class Usage:
     after: defaultdict[Op, dict[Op, None]] = field(default_factory=lambda: defaultdict(dict))  # as in `Op.after`
     data: set[Value] = field(default_factory=set)  # as in `Walk.data`
     runs: Counter[Block] = field(default_factory=Counter)  # in one call, at most
+    table_words: Counter[str] = field(default_factory=Counter)  # as in `Walk.table_words`
 
 
 def find_usage(program: ir.Program) -> Usage:
@@ -30,6 +31,7 @@ def find_usage(program: ir.Program) -> Usage:
         usage.live_stores.update(word.op for pointer in walk.parameters for word in walk.memory[pointer].values())
         usage.data |= walk.data
         usage.runs |= walk.runs
+        usage.table_words |= walk.table_words
     return usage
 
 

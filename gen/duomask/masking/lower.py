@@ -35,9 +35,15 @@ class MaskedProgram(ir.Program):
     sharings: list[tuple[Value, Value]]
 
 
+def _constant_words(value: Value) -> list[Value]:
+    return [replace(value, secret=False, control=True) for _ in range(1 + value.secret)]
+
+
 class Lowering:
     def __init__(self, program: ir.Program, usage: Usage, planners: dict[Block, Planner]) -> None:
-        self.result = MaskedProgram([], program.tables, program.constants, {}, {}, [])
+        # The verifier bounds an index from an input by its bits alone, so all that those allow must lie in the table.
+        tables = {name: words + (0,) * (usage.table_words[name] - len(words)) for name, words in program.tables.items()}
+        self.result = MaskedProgram([], tables, program.constants, {}, {}, [], table_costs=program.table_costs)
         self._usage, self._planners = usage, planners
         self._words: dict[Value, tuple[Value, ...]] = {}
         self._lowered: dict[Routine, tuple[Routine, int]] = {}  # with the random words that it draws
@@ -73,7 +79,7 @@ class Lowering:
             self.result.sharings.append((words[0], words[1]))
 
     def _read(self, values: Sequence[Value]) -> list[Value]:
-        return [w for v in values for w in (self._words[v] if v.constant is None else [replace(v, control=True)])]
+        return [w for v in values for w in (self._words[v] if v.constant is None else _constant_words(v))]
 
     def _body(self, body: list[ir.Statement]) -> int:
         """Returns how many random words one run draws."""
@@ -104,6 +110,7 @@ class Lowering:
         opened.loop.carried = list(map(ir.Carried, initials, tops, bottoms, finals))
         opened.loop.carried.append(ir.Carried(initial, pool, self._next_random(), Value(control=True)))
         opened.loop.condition = loop.condition and self._read([loop.condition])[0]
+        opened.loop.guard = loop.guard and self._read([loop.guard])[0]
         code.close_loop(opened)
         self._pool, self._drawn = outer
         return count * loop.count
@@ -133,6 +140,8 @@ class Lowering:
                 self._define(op.results[0], self._read(op.args))
             elif op.kind == "split":
                 expander.split(op, planner.sealed.get(op))
+            elif op.kind == ir.INDEX:
+                self._define(op.results[0], self._index(op, *self._read(op.args)))
             elif op.kind == ir.STEADY:
                 code.append(replace(op, args=tuple(self._read(op.args)[1::2])))
             elif op.kind in ("load", "load_byte") or op in usage.live_stores:
@@ -151,6 +160,11 @@ class Lowering:
             )
             for s in [*planner.situations.values(), *planner.one_offs[-_MAX_ONE_OFFS:]]
         ]
+
+    def _index(self, op: Op, base: Value, distance: Value) -> Sequence[Value]:
+        if distance.control or distance.literal is not None:
+            return self.run("add", [base, distance])
+        return [self._code.index(base, distance, op.offset)]
 
     # As a Sink
 

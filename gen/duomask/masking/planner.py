@@ -67,7 +67,7 @@ class _Trial:
 def _plain_operands(block: Block) -> Iterator[tuple[Op, Value, bool]]:
     """Each with its operation, and whether only its exact value will do."""
     for op in block.ops:
-        if op.kind not in ir.ACCESSES + ir.PROMISES:
+        if op.kind not in (*ir.ACCESSES, *ir.PROMISES, ir.INDEX):
             exact = any(inner.kind in SELECTIVE for inner in (op.circuit.ops if op.circuit else [op]))
             yield from ((op, arg, exact) for arg in op.args if not arg.secret and arg.constant is None)
 

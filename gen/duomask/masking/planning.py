@@ -85,7 +85,9 @@ class _MaskWalk(Walk):
                 forwarded[result] = writer.args[1]
             else:
                 loaded.append(result)
-                if not writer:
+                if place[0] in self.tables:
+                    self.values[result] = self.unknown_number()
+                elif not writer:
                     self.values[result] = (self._inputs.flat(place) if op.kind == "load" else self._byte(*place),)
         return loaded, forwarded
 

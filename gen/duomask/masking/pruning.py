@@ -43,6 +43,7 @@ def _needed(program: ir.Program, writers: Mapping[Op, Collection[Op]], outputs: 
                         sources[made] += [*op.args, *writers.get(op, ())]
                     pending += [op] * (op.kind != "store" and not op.results)
             elif isinstance(statement, Loop):
+                pending.append(statement.guard)
                 for carried in statement.carried:
                     sources[carried.top] += [carried.initial, carried.bottom]
                     sources[carried.final].append(carried.top)

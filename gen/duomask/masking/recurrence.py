@@ -112,7 +112,8 @@ class _TermWalk(Walk):
             if place in own_stores:
                 self.values[result] = self.content(writer.args[1])
         elif not self.is_number(result):
-            self.values[result] = (self._inputs[place] if op.kind == "load" else _Word(),)
+            is_input = op.kind == "load" and place[0] not in self.tables
+            self.values[result] = (self._inputs[place] if is_input else _Word(),)
 
     def _term(self, value: Value) -> Term | int | None:
         if isinstance(held := self.content(value), int):

@@ -3,7 +3,7 @@
 Pointers and counters are numbers on it, so every address is known. A pass overrides the `on_` methods that it needs.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -18,6 +18,25 @@ _REGION_BITS = ir.MAX_REGION_BYTES.bit_length() - 1
 _MAX_REGIONS = (1 << 32 - _REGION_BITS) - 1
 Holding = int | tuple[Any, ...]  # a number, or what a pass knows of each word of data that depends on an input
 DATA: Holding = ()  # data whose words are not followed
+
+
+class Scattered(int):
+    """A pointer into a table, to which an input has added up to `reach` bytes."""
+
+    reach = 0
+
+    def further(self, reach: int, address: int) -> "Scattered":
+        moved = Scattered(address)
+        moved.reach = self.reach + reach
+        return moved
+
+    def __add__(self, other: int) -> "Scattered":
+        return self.further(0, int(self) + int(other))
+
+    def __and__(self, other: int) -> "Scattered":
+        return self.further(0, int(self) & other)
+
+    __radd__ = __add__
 
 
 class MemoryAccess(NamedTuple):
@@ -42,6 +61,7 @@ class Walk:
         self.values: dict[Value, Holding] = {}
         self.data: set[Value] = set()  # the loaded, passed and carried values that are not always numbers
         self.memory: defaultdict[str, dict[int, _Written]] = defaultdict(dict)  # by region and offset
+        self.table_words: Counter[str] = Counter()  # as far as an index from an input may lead into each
         self.may_have_left = 0  # how many of the loops around this point may have ended already
         self._pointers = self.signature.pointers[: len(export.parameters)]  # after lowering, `random` too
         self._regions = [*self._pointers, *program.tables, *(f"<{routine.name}>" for routine in program.routines)]
@@ -82,7 +102,7 @@ class Walk:
 
     def _assign(self, values: list[Value], contents: list[Holding]) -> None:
         self.values.update(zip(values, contents, strict=True))
-        self.data.update(value for value in values if not self.is_number(value))
+        self.data.update(value for value in values if type(self.content(value)) is not int)
 
     def _call(self, routine: Routine, arguments: list[Holding]) -> list[Holding]:
         caller, self._frame = self._frame, f"<{routine.name}>"
@@ -107,7 +127,7 @@ class Walk:
         contents = [self.content(carried.initial) for carried in loop.carried]
         endings: list[list[Holding]] = []
         surely_stored: dict[str, dict[int, _Written]] = {}
-        for _ in range(loop.count):
+        for _ in range(loop.count if not loop.guard or self.content(loop.guard) else 0):
             self._assign([carried.top for carried in loop.carried], contents)
             self._body(loop.body)
             contents = [self.content(carried.bottom) for carried in loop.carried]
@@ -145,6 +165,8 @@ class Walk:
                 args = list(map(self.content, op.args))
                 are_numbers = all(isinstance(arg, int) for arg in args)
                 self.values[op.results[0]] = OPERATIONS[op.kind](INTEGERS, *args)[0] if are_numbers else DATA
+            elif op.kind == ir.INDEX:
+                self.values[op.results[0]] = self._indexed(op)
             elif op.kind in ir.PROMISES:
                 self.on_promise(op)
             elif op.kind in ir.ACCESSES:
@@ -153,19 +175,32 @@ class Walk:
                 if op.kind == "store":
                     stores[place] = op
                 else:
-                    loaded = self.content(stores[place].args[1]) if place in stores else self._load(*place)
+                    loaded = self.content(stores[place].args[1]) if place in stores else self._load(op, *place)
                     self._assign([op.results[0]], [loaded])
         self.on_block(block, accesses, stores)
         for (region, offset), op in stores.items():
             self.memory[region][offset] = _Written(self.content(op.args[1]), op)
 
+    def _indexed(self, op: Op) -> int:
+        base, distance = map(self.content, op.args)
+        assert isinstance(base, int)
+        if isinstance(distance, int):
+            return base + distance & ONES
+        return (base if isinstance(base, Scattered) else Scattered(base)).further(op.offset, base)
+
     def _place(self, op: Op) -> Place:
         base = self.content(op.args[0])
-        assert isinstance(base, int), "the bounds pass refuses an index that is no number"
-        region, offset = divmod(base + op.offset & ONES, 1 << _REGION_BITS)
-        return self._regions[region - 1], offset
+        assert isinstance(base, int)
+        number, offset = divmod(base + op.offset & ONES, 1 << _REGION_BITS)
+        if isinstance(base, Scattered) and self._regions[number - 1] not in self.tables:
+            hint = "choose with 'a if c else b', so that every call uses its memory alike"
+            raise DuomaskError("an index into memory cannot depend on an input", op.origin, hint)
+        return self._regions[number - 1], offset
 
-    def _load(self, region: str, offset: int) -> Holding:
+    def _load(self, op: Op, region: str, offset: int) -> Holding:
+        if isinstance(base := self.content(op.args[0]), Scattered):
+            self.table_words[region] = max(self.table_words[region], (offset + base.reach) // 4 + 1)
+            return DATA
         if written := self.memory[region].get(offset):
             return written.content
         return self.tables[region][offset // 4] if region in self.tables else DATA

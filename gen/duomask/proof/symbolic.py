@@ -1,6 +1,6 @@
 """Runs the meaning of an instruction on symbolic words."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
 
 from duomask.machine import operations as ops
@@ -33,6 +33,9 @@ class Symbolic(Algebra):
 
     def carries(self, generate: AnyWord, propagate: AnyWord) -> Word:
         return self._words.carries(_lifted(generate), _lifted(propagate))
+
+    def entry(self, table: Sequence[AnyWord], index: AnyWord) -> Word:
+        return self._words.on_data(_lifted(index), (), lambda: _lifted(Algebra.entry(self, table, index)))
 
     def meet(self, a: AnyWord, b: AnyWord) -> None:
         self._words.meetings.append((_lifted(a), _lifted(b)))

@@ -90,8 +90,10 @@ class Bits:
         return Bits(self._formulas, [self._formulas.zero] * known(amount) + self.bits)
 
     def __mod__(self, modulus: int) -> int:
-        """Only a shift takes a remainder, of its amount."""
+        """A quotient or a remainder is left to the trials."""
         return known(self)
+
+    __floordiv__ = __mod__
 
     def __rshift__(self, amount: Number) -> "Bits":
         return Bits(self._formulas, self.bits[known(amount) :] or self.bits[-1:])

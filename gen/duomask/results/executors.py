@@ -70,8 +70,12 @@ class Hardware(Integers):
             self._words[address] = self._noise()
         return self._words[address]
 
-    def load_byte(self, address: int) -> Number:
-        return self.load(address & ~3) >> address % 4 * 8 & 0xFF
+    def read(self, base: Number, offset: int, size: int) -> Number:
+        """Each trial may look up another entry of a table."""
+        if isinstance(base, np.ndarray):
+            return np.array([_number(self.read(address, offset, size)) for address in base.tolist()], np.uint64)
+        address = _address(base, offset)
+        return self.load(address) if size == 4 else self.load(address & ~3) >> address % 4 * 8 & 0xFF
 
     def store(self, address: int, word: Number) -> None:
         if address not in self._writable and (address % 4 or address not in _STACK):
@@ -124,7 +128,7 @@ class _OnNumbers(ListingProcessor):
         return self._hardware.tables[name] + offset
 
     def load(self, base: Number, offset: int, size: int) -> tuple[Number, Sequence[Number]]:
-        return (self._hardware.load_byte if size == 1 else self._hardware.load)(_address(base, offset)), ()
+        return self._hardware.read(base, offset, size), ()
 
     def store(self, base: Number, offset: int, size: int, word: Number) -> Sequence[tuple[Number, Number]]:
         self._hardware.store(_address(base, offset), word)
@@ -182,12 +186,12 @@ class _Activation:
             hardware.store(_address(args[0], op.offset), args[1])
             return []
         if op.kind in ("load", "load_byte"):
-            return [(hardware.load if op.kind == "load" else hardware.load_byte)(_address(args[0], op.offset))]
-        return OPERATIONS[op.kind](hardware, *args)
+            return [hardware.read(args[0], op.offset, 4 if op.kind == "load" else 1)]
+        return OPERATIONS["add" if op.kind == ir.INDEX else op.kind](hardware, *args)
 
     def _loop(self, loop: ir.Loop) -> None:
         words = self._read([carried.initial for carried in loop.carried])
-        for _ in range(loop.count):
+        for _ in range(known(*self._read([loop.guard])) if loop.guard else loop.count):
             self._write([carried.top for carried in loop.carried], words)
             self._run(loop.body)
             words = self._read([carried.bottom for carried in loop.carried])

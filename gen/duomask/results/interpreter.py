@@ -49,12 +49,26 @@ class _Part:
     path: tuple[int | slice, ...] = ()
 
 
+@dataclass
+class _Field:
+    """Bits of a word."""
+
+    word: Any  # a target itself
+    start: int
+    length: int
+
+
 class _Return(Exception):
     """Its argument is the result."""
 
 
 def _is_memory(value: Any) -> bool:
     return isinstance(value, Box) or (isinstance(value, View) and value.writable)
+
+
+def _is_number(word: Unsigned) -> bool:
+    """Public, and the same in all trials."""
+    return word.sharing is Sharing.PUBLIC and isinstance(word.value, int)
 
 
 def _read_only(value: Any) -> Any:
@@ -143,7 +157,7 @@ class Interpreter:
             case "sized_type", _, width:
                 return as_word(value, self._value(width, frame)) if isinstance(value, int) else value
             case "array_type", inner, length:
-                if length.kind == "name" and self._find(length.parts[0], frame) is None:
+                if length.kind == "name" and not isinstance(self._find(length.parts[0], frame), int):
                     frame.variables[length.parts[0]] = len(value)
                 alike = value[:1] if isinstance(value, View) else value  # memory only binds names
                 elements = [self._typed(element, inner, frame) for element in alike]
@@ -212,13 +226,20 @@ class Interpreter:
             case "span":
                 return range(value(parts[0], frame), value(parts[1], frame))
             case "conditional":
-                return self._evaluate(parts[0] if value(parts[1], frame) else parts[2], frame)
+                if isinstance(condition := self._truth(parts[1], frame), int):
+                    return self._evaluate(parts[0] if condition else parts[2], frame)
+                return each(partial(self._primitives.choose, condition), value(parts[0], frame), value(parts[2], frame))
             case "either" | "both":
-                return int((any if node.kind == "either" else all)(value(part, frame) for part in parts))
+                if isinstance(first := self._truth(parts[0], frame), int) and first == (node.kind == "either"):
+                    return first
+                return self._binary("|" if node.kind == "either" else "&", first, self._truth(parts[1], frame))
             case "denial":
-                return int(not value(parts[0], frame))
+                return self._binary("==", value(parts[0], frame), 0)
             case _:
                 return parts[0][1:-1]  # a string
+
+    def _truth(self, node: Tree, frame: _Frame) -> Any:
+        return self._binary("!=", self._value(node, frame), 0)
 
     def _binary(self, symbol: str, left: Any, right: Any) -> Any:
         if not (isinstance(left, list) or isinstance(right, list)):
@@ -233,18 +254,38 @@ class Interpreter:
         variables |= hidden
         return result
 
-    def _select(self, array: list[Any], selector: Tree, frame: _Frame) -> Any:
-        bounds = [self._value(bound, frame) for bound in (selector.parts if selector.kind == "span" else [selector])]
-        numbers = [known(bound.value) if isinstance(bound, Unsigned) else bound for bound in bounds]
-        length = (numbers[1] - numbers[0]) % (1 << 32) if selector.kind == "span" else 1
-        start = below(bounds[0], len(array) - length + 1) if isinstance(bounds[0], Unsigned) else bounds[0]
-        part = array[start : start + length]
-        if isinstance(array, View):
-            part = View(part)
-        elif isinstance(bounds[0], Unsigned) and any(isinstance(entry, int) for entry in leaves(part)):
-            width = self._table_widths.get(id(array)) or _table_width(array)
-            part = each(lambda entry: as_word(entry, width), part)  # a table holds words
+    def _select(self, owner: Any, selector: Tree, frame: _Frame) -> Any:
+        if not isinstance(owner, list):
+            word = read(owner)
+            return self._bits(word, *self._extent(self._bounds(selector, frame), word.width))
+        bounds = self._bounds(selector, frame)
+        is_word, is_memory = isinstance(bounds[0], Unsigned), isinstance(owner, View)
+        if is_word and len(bounds) == 1 and not is_memory and not _is_number(bounds[0]):
+            return each(partial(self._primitives.look_up, bounds[0]), *self._words(owner, owner))
+        start, length = self._extent(bounds, len(owner))
+        part = owner[start : start + length]
+        part = View(part) if is_memory else self._words(part, owner) if is_word else part
         return part if selector.kind == "span" else part[0]
+
+    def _bounds(self, selector: Tree, frame: _Frame) -> list[Any]:
+        return [self._value(bound, frame) for bound in (selector.parts if selector.kind == "span" else [selector])]
+
+    @staticmethod
+    def _extent(bounds: list[Any], size: int) -> tuple[int, int]:
+        """The start and the length."""
+        numbers = [known(bound.value) if isinstance(bound, Unsigned) else bound for bound in bounds]
+        length = (numbers[1] - numbers[0]) % (1 << 32) if len(bounds) > 1 else 1
+        return below(bounds[0], size - length + 1) if isinstance(bounds[0], Unsigned) else bounds[0], length
+
+    def _words(self, part: list[Any], table: list[Any]) -> Any:
+        """At an index that is a word, a table holds words."""
+        if not any(isinstance(entry, int) for entry in leaves(part)):
+            return part
+        width = self._table_widths.get(id(table)) or _table_width(table)
+        return each(lambda entry: as_word(entry, width), part)
+
+    def _bits(self, word: Unsigned, start: int, length: int) -> Unsigned:
+        return self._primitives.cast(length, self._binary(">>", word, start))
 
     # Calls
 
@@ -279,7 +320,7 @@ class Interpreter:
     # Assignment
 
     def _locate(self, target: Tree, frame: _Frame) -> Any:
-        """Memory, a `_Part`, or a list of such."""
+        """Memory, a `_Part`, a `_Field`, or a list of such."""
         if target.kind == "array":
             return [self._locate(part, frame) for part in target.parts]
         if target.kind == "name" and not _is_memory(frame.variables.get(target.parts[0])):
@@ -287,14 +328,21 @@ class Interpreter:
         if target.kind != "index":
             return self._evaluate(target, frame)
         owner = self._locate(target.parts[0], frame)
+        if not isinstance(held := self._held(owner, frame), list):
+            return _Field(owner, *self._extent(self._bounds(target.parts[1], frame), held.width))
         if not isinstance(owner, _Part):
             return self._select(owner, target.parts[1], frame)
         step = self._value(target.parts[1], frame)
         return _Part(owner.name, (*owner.path, slice(step.start, step.stop) if isinstance(step, range) else step))
 
+    def _held(self, place: Any, frame: _Frame) -> Any:
+        """Memory stays memory."""
+        if isinstance(place, _Field):
+            return self._bits(self._load(place.word, frame), place.start, place.length)
+        return reduce(getitem, place.path, frame.variables[place.name]) if isinstance(place, _Part) else place
+
     def _load(self, place: Any, frame: _Frame) -> Any:
-        if isinstance(place, _Part):
-            place = reduce(getitem, place.path, frame.variables[place.name])
+        place = self._held(place, frame)
         return [self._load(part, frame) for part in place] if isinstance(place, list) else read(place)
 
     def _store(self, place: Any, value: Any, frame: _Frame) -> None:
@@ -302,6 +350,11 @@ class Interpreter:
             frame.variables[place.name] = _replaced(frame.variables.get(place.name), place.path, value)
         elif isinstance(place, Box):
             place.store(value)
+        elif isinstance(place, _Field):
+            word = self._load(place.word, frame)
+            kept = self._binary("&", word, ~((1 << place.length) - 1 << place.start))
+            new = self._binary("<<", self._primitives.cast(word.width, as_word(value, place.length)), place.start)
+            self._store(place.word, self._binary("^", kept, new), frame)
         else:
             for part, element in zip(place, value, strict=True):
                 self._store(part, element, frame)
@@ -329,7 +382,7 @@ class Interpreter:
                 updated = self._binary(symbol[:-1], self._load(place, frame), self._value(source, frame))
                 self._store(place, updated, frame)
             case "choose", condition, then, otherwise:
-                if branch := then if self._value(condition, frame) else otherwise:
+                if branch := then if known(as_word(self._truth(condition, frame), 1).value) else otherwise:
                     self._execute(branch, frame)
             case "for_each", name, over, body:
                 for element in self._evaluate(over, frame):

@@ -8,7 +8,7 @@ import random
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
 from duomask.errors import DuomaskError
@@ -151,12 +151,44 @@ _OPERATORS: dict[str, Callable[[Number, Number], Number]] = {
 }
 
 
+_COMPARISONS: dict[str, Callable[[Callable[[Number, Number], Number], Number, Number], Number]] = {
+    "==": lambda less, a, b: less(a ^ b, 1),
+    "!=": lambda less, a, b: less(0, a ^ b),
+    "<": lambda less, a, b: less(a, b),
+    "<=": lambda less, a, b: less(b, a) ^ 1,
+    ">": lambda less, a, b: less(b, a),
+    ">=": lambda less, a, b: less(a, b) ^ 1,
+}
+
+
+def entry(numbers: Sequence[Number], index: Number) -> Number:
+    """`numbers[index]`, also for an index that stands for many."""
+    if isinstance(index, int) or len(numbers) == 1:
+        return numbers[index if isinstance(index, int) else 0]
+    top = (len(numbers) - 1).bit_length() - 1
+    low, high = entry(numbers[: 1 << top], index), entry(numbers[1 << top :], index)
+    return low ^ (low ^ high) & 0 - (index >> top & 1)
+
+
+def _table(entries: Sequence[Unsigned | int], width: int) -> tuple[list[int], int]:
+    width = next((x.width for x in entries if isinstance(x, Unsigned)), width)
+    return [as_word(x, width).value for x in entries], width
+
+
+def _map_word(table: Sequence[Unsigned | int], word: Unsigned) -> Unsigned:
+    columns, width = _table(table, word.width)
+    images = (column & 0 - (word.value >> bit & 1) for bit, column in enumerate(columns))
+    return cut(width, reduce(operator.xor, images))
+
+
 def _move(kind: str, word: Unsigned, amount: Unsigned | int) -> Unsigned:
     width = word.width
     n = below(amount, width) if isinstance(amount, Unsigned) else amount
     left, right = (n % width, -n % width) if kind == "rol" else (-n % width, n % width)
 
     def moved(x: Number) -> Number:
+        if kind == "sar":
+            return (x ^ 1 << width - 1) - (1 << width - 1) >> min(n, width)
         return _OPERATORS[kind](x, min(n, width)) if kind in _OPERATORS else x << left | x >> right
 
     return cut(width, moved(word.value), word.sharing, moved(word.mask))
@@ -187,7 +219,9 @@ class Primitives:
         self.functions: dict[str, Callable[..., Any]] = {
             "rol": partial(each, partial(_move, "rol")),
             "ror": partial(each, partial(_move, "ror")),
-            "u": lambda width: partial(each, partial(self._cast, width)),
+            "sar": partial(each, partial(_move, "sar")),
+            "int": partial(each, lambda x: x if isinstance(x, int) else known(x.value)),
+            "u": lambda width: partial(each, partial(self.cast, width)),
             "mask": partial(each, lambda x: self.masked(x.width, x.value, Sharing.BOOLEAN)),
             "arith": partial(each, lambda x: self.masked(x.width, x.value, Sharing.ARITHMETIC)),
             "refresh": partial(each, lambda x: self.masked(x.width, x.value, x.sharing)),
@@ -204,11 +238,15 @@ class Primitives:
             "width": lambda x: _first(x).width,
             "is_secret": lambda x: int(not isinstance(x, int) and _first(x).sharing is not Sharing.PUBLIC),
             "is_int": lambda x: int(isinstance(x, int)),
+            "is_array": lambda x: int(isinstance(x, list)),
             "shares": partial(_shares, Sharing.BOOLEAN),
             "arith_shares": partial(_shares, Sharing.ARITHMETIC),
             "random": lambda: Unsigned(32, self._noise(32)),
             "spare": lambda: Unsigned(32, self._noise(32)),
             "instruction": self._instruction,
+            "_map_word": _map_word,
+            "_map_slices": self._map_slices,
+            "_substitute_slices": self._substitute_slices,
         }
 
     def masked(self, width: int, value: Number, sharing: Sharing) -> Unsigned:
@@ -225,7 +263,14 @@ class Primitives:
             return _move(symbol, as_word(left, 32), right)
         width = next(x.width for x in (left, right) if isinstance(x, Unsigned))
         a, b = as_word(left, width), as_word(right, width)
-        value, sharing = apply(a.value, b.value), b.sharing if a.sharing is Sharing.PUBLIC else a.sharing
+        sharing = b.sharing if a.sharing is Sharing.PUBLIC else a.sharing
+        if symbol in _COMPARISONS:
+            return self.masked(1, _COMPARISONS[symbol](lambda x, y: x - y >> width, a.value, b.value) & 1, sharing)
+        value = apply(a.value, b.value)
+        if symbol in "*/%" and sharing is Sharing.PUBLIC:
+            return cut(width, value)
+        if symbol == "*":  # a constant multiplies each share
+            return cut(width, value, sharing, a.mask * b.value if a.sharing is sharing else a.value * b.mask)
         if a.width == b.width and (symbol == "^" or (symbol in "&|" and sharing is Sharing.PUBLIC)):
             return Unsigned(width, value, sharing, a.mask ^ b.mask)  # the commonest case, and nothing can spill over
         # What a gadget may apply to secrets acts on each share.
@@ -235,7 +280,29 @@ class Primitives:
             return cut(width, value, sharing, a.mask & b.value if a.sharing is sharing else a.value & b.mask)
         return self.masked(width, value, sharing)
 
-    def _cast(self, width: int, x: Unsigned | int) -> Unsigned:
+    def choose(self, condition: Unsigned, a: Unsigned | int, b: Unsigned | int) -> Any:
+        width = next((x.width for x in (a, b) if isinstance(x, Unsigned)), 32)
+        chosen = self.masked(width, 0 - condition.value, condition.sharing)
+        return self.operate("^", as_word(b, width), self.operate("&", chosen, self.operate("^", as_word(a, width), b)))
+
+    def look_up(self, index: Unsigned, *entries: Unsigned) -> Unsigned:
+        return self.masked(entries[0].width, entry([x.value for x in entries], index.value), index.sharing)
+
+    def _map_slices(self, table: Sequence[Unsigned | int], slices: list[Any]) -> list[Any]:
+        (columns, width), zero = _table(table, len(slices)), self.operate("&", slices[0], 0)
+        terms = ([x for x, column in zip(slices, columns, strict=True) if column >> bit & 1] for bit in range(width))
+        return [reduce(partial(self.operate, "^"), some, zero) for some in terms]
+
+    def _substitute_slices(self, table: Sequence[Unsigned | int], slices: list[Unsigned]) -> list[Unsigned]:
+        entries, width = _table(table, len(slices))
+        lanes = [-1]  # for each index, those that hold it
+        for word in slices:
+            lanes = [x & ~word.value for x in lanes] + [x & word.value for x in lanes]
+        sharing = max((word.sharing for word in slices), key=lambda sharing: sharing is Sharing.BOOLEAN)
+        terms = ([x for x, number in zip(lanes, entries, strict=True) if number >> bit & 1] for bit in range(width))
+        return [self.masked(slices[0].width, reduce(operator.or_, some, 0), sharing) for some in terms]
+
+    def cast(self, width: int, x: Unsigned | int) -> Unsigned:
         word = as_word(x, width)
         if word.sharing is Sharing.ARITHMETIC:
             word = self.masked(word.width, word.value, Sharing.BOOLEAN)

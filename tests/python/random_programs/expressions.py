@@ -31,7 +31,10 @@ def shifting(name, kind):
     def rotated(x, n):
         return (x << n % kind.width | x >> -n % kind.width) & kind.ones
 
-    functions = {"<<": lambda x, n: x << n & kind.ones, ">>": operator.rshift, "rol": rotated}
+    def signed(x, n):
+        return x - (x >> kind.width - 1 << kind.width) >> n & kind.ones
+
+    functions = {"<<": lambda x, n: x << n & kind.ones, ">>": operator.rshift, "rol": rotated, "sar": signed}
     return functions.get(name, lambda x, n: rotated(x, -n))
 
 
@@ -44,7 +47,7 @@ def _on_bytes(function):
     return lambda *words: sum(function(*(word >> at & 255 for word in words)) << at for at in (0, 8, 16, 24))
 
 
-def _linear(columns, byte):
+def linear(columns, byte):
     return reduce(operator.xor, (column for bit, column in enumerate(columns) if byte >> bit & 1), 0)
 
 
@@ -52,11 +55,11 @@ def _field_product(a, b):
     multiples = [a]
     while len(multiples) < 8:
         multiples.append(multiples[-1] << 1 ^ 0x11B * (multiples[-1] >> 7))
-    return _linear(multiples, b)
+    return linear(multiples, b)
 
 
 class Expressions(Indices):
-    """Subclasses provide `call`, `gadget` and `arithmetic_gadget`."""
+    """Subclasses provide `call`, `gadget`, `arithmetic_gadget` and `word_forms`."""
 
     def __init__(self, seed, size):
         super().__init__(seed)
@@ -121,12 +124,13 @@ class Expressions(Indices):
             return self._leaf(scope, kind)
         forms = [self._binary] * 4 + [self._converted, self._called]
         forms += [self._built] * 3 if kind.lengths else [self._conditional]
-        forms += [self._refreshed] if kind.kind != "public" else [self._multiplied]
+        forms += [self._refreshed] * (kind.kind != "public") + [self._multiplied] * (kind.kind != "secret")
         if kind.kind == "arith":
             forms += [] if kind.lengths else [self._on_arithmetic_shares]
         else:
             forms += [self._shifted, self._shifted, self._unary]
             forms += [] if kind.lengths else [self._by_limbs, self._in_field, *[self._gate] * (kind.kind == "secret")]
+            forms += [] if kind.lengths else self.word_forms(kind)
         return self.random.choice(forms)(scope, kind, self.random.randrange(depth)) or self._leaf(scope, kind)
 
     def right_side(self, scope, kind, depth):
@@ -145,7 +149,7 @@ class Expressions(Indices):
     def amount(self, scope, kind):
         if self.chance(0.05):
             return literal(kind.width + self.random.randrange(2))
-        return self.index(scope, kind.width, static=kind.width > 32)
+        return self.index(scope, kind.width)
 
     def _leaf(self, scope, kind):
         if (holders := self.holders(scope.variables, kind)) and self.chance(0.9):
@@ -156,7 +160,7 @@ class Expressions(Indices):
         if sources and self.chance(0.3 if kind.kind == "public" else 0.9):
             variable = self.random.choice(sources)
             if self._afford_conversion(scope, variable.type.word, kind):
-                return self._convert(self.part(scope, variable, variable.type.word), variable.type.word, kind)
+                return self.convert(self.part(scope, variable, variable.type.word), variable.type.word, kind)
         public = kind.but(kind="public")
         if scope.counters and self.chance(0.5):
             value = formula(f"{public}({{}})", lambda x: x & kind.ones, self.index(scope, 64, simple=True))
@@ -164,12 +168,12 @@ class Expressions(Indices):
             value = indexed(self.constants(public.array(4)), self.index(scope, 4))
         else:
             value = literal(number := self.number(kind), f"{public}({number:#x})")
-        return self._convert(value, public, kind)
+        return self.convert(value, public, kind)
 
     def _afford_conversion(self, scope, old, new):
         return old.kind != "arith" or new.kind == "public" or self.afford(scope, old, 8)
 
-    def _convert(self, value, old, new):
+    def convert(self, value, old, new):
         if old == new:
             return value
         if new.kind == "public" != old.kind:
@@ -185,7 +189,7 @@ class Expressions(Indices):
         if old.kind != "arith" and self.chance(0.3):
             old = old.but(width=self.random.choice(_WIDTHS))
         if self._afford_conversion(scope, old, kind) and (kind.kind != "arith" or self.afford(scope, kind, 2)):
-            return self._convert(self.expression(scope, old, depth), old, kind)
+            return self.convert(self.expression(scope, old, depth), old, kind)
         return None
 
     def _binary(self, scope, kind, depth):
@@ -204,7 +208,7 @@ class Expressions(Indices):
         return elementwise(f"({{}} * {factor})", lambda x: x * factor & kind.ones, self.expression(scope, kind, depth))
 
     def _shifted(self, scope, kind, depth):
-        name = self.random.choice(["<<", ">>", "rol", "ror"])
+        name = self.random.choice(["<<", ">>", "rol", "ror", "sar"])
         return shifted(name, kind, self.expression(scope, kind, depth), self.amount(scope, kind))
 
     def _refreshed(self, scope, kind, depth):
@@ -257,7 +261,7 @@ class Expressions(Indices):
         matrix = literal(int.from_bytes(columns, "little"), str(columns))
         return formula(
             "gf_affine({}, {})",
-            lambda word, images: _on_bytes(lambda a: _linear(images.to_bytes(8, "little"), a))(word),
+            lambda word, images: _on_bytes(lambda a: linear(images.to_bytes(8, "little"), a))(word),
             x,
             matrix if form == 2 else self.expression(scope, Type(64, "public"), 0),
         )

@@ -22,7 +22,10 @@ _OPERATORS = {
     "!=": operator.ne,
     "<": operator.lt,
     ">=": operator.ge,
+    "<=": operator.le,
+    ">": operator.gt,
 }
+COMPARISONS = {symbol: _OPERATORS[symbol] for symbol in ("==", "!=", "<", "<=", ">", ">=")}
 
 
 def on_ints(left, symbol, right):
@@ -90,16 +93,16 @@ class Indices:
             return on_ints(literal(high + start), "-", term)
         return on_ints(term, "+" if start > low else "-", literal(abs(start - low)))
 
-    def condition(self, scope):
-        """Known at compile time."""
-        sides = self.index(scope, 4, static=True, simple=True), literal(self.random.randrange(4))
-        condition = on_ints(sides[0], self.random.choice(["==", "!=", "<", ">="]), sides[1])
+    def condition(self, scope, static=True):
+        """No input affects it. If `static`, it is known at compile time."""
+        sides = self.index(scope, 4, static, simple=True), literal(self.random.randrange(4))
+        condition = on_ints(sides[0], self.random.choice(list(COMPARISONS)), sides[1])
         if self.chance(0.8):
             return condition
         pattern, function = self.random.choice(
             [("({} and {})", operator.and_), ("({} or {})", operator.or_), ("(not {} and {})", operator.lt)]
         )
-        return formula(pattern, function, condition, self.condition(scope))
+        return formula(pattern, function, condition, self.condition(scope, static))
 
     def _mask_below(self, bound):
         return self.random.choice([bound - 1, (1 << bound.bit_length() - 1) - 1])
@@ -118,14 +121,14 @@ class Indices:
         if depth == 0:
             return named(self.random.choice(counters))
         left, small = self._term(scope, counters, depth - 1, static), literal(self.random.randrange(4))
-        symbol = self.random.choice(["+", "-", "^", "^", "&", "|", "*", "<<", ">>", "[]", *["/", "%"] * static])
+        symbol = self.random.choice(["+", "-", "^", "^", "&", "|", "*", "<<", ">>", "[]", "/", "%"])
         low, high = min(scope.values(left)), max(scope.values(left))
         if symbol in ("/", "%", ">>", "[]") and (low < 0 or high > 1 << 20):
             return left
         if symbol == "[]":
             return indexed(self.table([self.random.randrange(4) for _ in range(high + 1)]), left) if high < 12 else left
         if symbol in ("/", "%"):
-            return on_ints(left, symbol, literal(self.random.randint(1, 3)))
+            return on_ints(left, symbol, literal(self.random.randint(1, 5)))
         if symbol in ("*", "<<", ">>"):
             return on_ints(left, symbol, small)
         right = self.random.choice([small, self._term(scope, counters, 0, static)])

@@ -4,14 +4,15 @@ import itertools
 from dataclasses import replace
 
 from . import model
-from .expressions import Expressions, arithmetic, same, shifted, shifting
+from .expressions import arithmetic, same, shifted, shifting
 from .indices import Scope, on_ints
+from .logic import Logic
 from .model import Function, Program, Statement, Type, Variable, formula, indexed, listed, literal, named
 
 _MAX_TURNS = 24
 
 
-class _Writer(Expressions):
+class _Writer(Logic):
     def __init__(self, seed, size):
         super().__init__(seed, size)
         self.size = size
@@ -29,7 +30,14 @@ class _Writer(Expressions):
 
     def block(self, scope, count):
         forms = [self._assign, self._update, self._loop] * 3 + [self._declare, self._for, self._perform] * 2
-        forms += [self._buffer, self._assign_several, self._choose, self._cursor, self._for_each, self._overwrite]
+        forms += [
+            self._buffer,
+            self._assign_several,
+            *[self._choose] * 3,
+            self._cursor,
+            self._for_each,
+            self._overwrite,
+        ]
         forms += [self._name_an_index, self._retype]
         statements = []
         for _ in range(max(1, min(count, self._left))):
@@ -106,6 +114,8 @@ class _Writer(Expressions):
 
     def _assign(self, scope):
         target, kind = self._target(scope)
+        if not kind.lengths and kind.kind != "arith" and self.chance(0.15):
+            target, kind = self.bits_of(scope, target, kind)
         return [model.assign([target], self.expression(scope, kind))]
 
     def _update(self, scope):
@@ -129,13 +139,15 @@ class _Writer(Expressions):
         return call and [model.perform(call)]
 
     def _choose(self, scope):
-        if self._left <= 0 or not any(scope.counters.values()):
+        if self._left <= 0 or not scope.counters:
             return None
-        condition = self.condition(scope)
+        static = self.chance(0.3) and any(scope.counters.values())
+        condition = self.condition(scope, static)
+        cursors = {name: is_int for name, is_int in scope.cursors.items() if static or not is_int}
 
         def branch(taken):
             turns = [turn for turn in scope.turns if condition.value(turn) == taken]
-            return self.block(scope.inner(turns=turns or scope.turns), 1)
+            return self.block(scope.inner(turns=turns or scope.turns, cursors=dict(cursors)), 1)
 
         return [model.choose(condition, branch(True), branch(False) if self.chance(0.5) else [])]
 

@@ -277,6 +277,10 @@ class Dialect(ABC):
         """What stays in an access of an offset that does not fit."""
         return next(offset % span for span in (1024, 128, 32) if self.isa.fits(access, span - access.access.size))
 
+    def test(self, register: int) -> list[Instruction]:
+        """What a branch on it needs first."""
+        return []
+
     def retest(self, counter: int) -> list[Instruction]:
         """What `repeat` needs, if other instructions have come after `count_down`."""
         return []
@@ -314,8 +318,8 @@ class Dialect(ABC):
         """The same as `branch`, for a label that is out of its reach."""
 
     @abstractmethod
-    def leave(self, condition: int, counter: int, label: str) -> list[Line]:
-        """Go to `label` if the condition is zero. `repeat` can follow."""
+    def leave(self, condition: int, label: str) -> list[Line]:
+        """Go to `label` if the condition is zero."""
 
     @abstractmethod
     def call(self, name: str) -> Instruction: ...

@@ -96,11 +96,11 @@ class BaselineDialect(ThumbDialect):
     def count_down(self, counter: int) -> Instruction:
         return Instruction(baseline.SUBS_CONSTANT, (counter,), (counter,), 1)
 
-    def retest(self, counter: int) -> list[Instruction]:
-        return [Instruction(baseline.COMPARE_CONSTANT, (), (counter,), 0)]
+    def test(self, register: int) -> list[Instruction]:
+        return [Instruction(baseline.COMPARE_CONSTANT, (), (register,), 0)]
 
-    def leave(self, condition: int, counter: int, label: str) -> list[Line]:
-        return [*self.retest(condition), self.make("equal", Form.BRANCH, label=label), *self.retest(counter)]
+    def retest(self, counter: int) -> list[Instruction]:
+        return self.test(counter)
 
     def restart(self, tested: int, counter: int, turns: int, label: str) -> list[Line]:
         """Setting the counter would change the flags."""

@@ -38,7 +38,7 @@ class RiscVDialect(Dialect):
             raise loop_too_long()
         return self._around_a_jump(branch)
 
-    def leave(self, condition: int, counter: int, label: str) -> list[Line]:
+    def leave(self, condition: int, label: str) -> list[Line]:
         return [self.make("equal", Form.BRANCH, None, condition, label=label)]
 
     def call(self, name: str) -> Instruction:

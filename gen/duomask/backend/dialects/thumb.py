@@ -37,9 +37,11 @@ class ThumbDialect(Dialect):
     def far_branch(self, branch: Instruction) -> list[Line]:
         raise loop_too_long()
 
-    def leave(self, condition: int, counter: int, label: str) -> list[Line]:
-        first, second = (self.make("count", Form.IMMEDIATE, r, r, imm=0) for r in (condition, counter))
-        return [first, self.make("equal", Form.BRANCH, label=label), second]
+    def test(self, register: int) -> list[Instruction]:
+        return [self.make("count", Form.IMMEDIATE, register, register, imm=0)]
+
+    def leave(self, condition: int, label: str) -> list[Line]:
+        return [*self.test(condition), self.make("equal", Form.BRANCH, label=label)]
 
     def call(self, name: str) -> Instruction:
         return self.make("", Form.CALL, label=name)

@@ -126,7 +126,7 @@ def parts_of(
             continue
         for at, line in ((at, body.lines[at]) for at in places):
             if loop := body.loops.get(line):
-                repeated = Repeated(Point(at, price(at, True)), loop.turns, loop.may_end_early, [])
+                repeated = Repeated(Point(at, price(at, True)), loop.turns, loop.may_end_early, loop.may_be_skipped, [])
                 nested[-1] += [Point(at, price(at, False)), repeated]
                 nested.append(repeated.body)
             elif _closes_loop(line, body):

@@ -45,6 +45,7 @@ class Repeated(NamedTuple):
     top: Point  # for a window that comes every few turns
     turns: int
     may_end_early: bool
+    may_be_skipped: bool
     body: "list[OutlinePart]"
 
 
@@ -66,6 +67,7 @@ class WaitPlan(NamedTuple):
     opens: bool = False
     cost: float = 0  # of the routine's own windows, over all its runs
     sites: tuple[WindowSite, ...] = ()
+    may_open: bool = False  # in a branch that may be skipped. The code around it cannot count on such a window
 
 
 def place(outlines: Mapping[str, Outline], risk: float) -> dict[str, tuple[WindowSite, ...]] | None:
@@ -83,7 +85,7 @@ def place(outlines: Mapping[str, Outline], risk: float) -> dict[str, tuple[Windo
         if not options:
             return None
         if outline.is_best_left_shut:
-            options = [plan for plan in options if not plan.opens] or options
+            options = [plan for plan in options if not (plan.opens or plan.may_open)] or options
         if len(options) > 1 and planner.effort < _EFFORT:
             options.sort(key=lambda plan: total(planner.completed(fixed | {name: plan})))
         fixed[name] = options[0]
@@ -128,7 +130,7 @@ class _Planner:
 
     def options(self, name: str, chosen: Mapping[str, WaitPlan]) -> list[WaitPlan]:
         """The plans that its callers can go on from, the most promising first."""
-        callees = {callee: WaitPlan(*chosen[callee][:3]) for callee in self._callees[name]}
+        callees = {callee: chosen[callee]._replace(cost=0, sites=()) for callee in self._callees[name]}
         key = (name, *callees.values())
         if key not in self._known:
             outline, runs = self._outlines[name], self._runs[name]
@@ -168,7 +170,8 @@ class _Joiner(NamedTuple):
             return None
         head, tail = first.head if first.opens else wait, second.tail if second.opens else wait
         cost = first.cost + second.cost + (self._risk_of(wait) if first.opens and second.opens else 0)
-        return WaitPlan(head, tail, first.opens or second.opens, cost, first.sites + second.sites)
+        sites, may_open = first.sites + second.sites, first.may_open or second.may_open
+        return WaitPlan(head, tail, first.opens or second.opens, cost, sites, may_open)
 
     def _risk_of(self, wait: int) -> float:
         return self.risk * (wait > _CLOSE * self.budget)
@@ -186,8 +189,12 @@ class _Joiner(NamedTuple):
         else:
             for turn in self.sequence(WaitPlan(0, 0), part.body, runs * part.turns):
                 if not turn.opens:
-                    yield WaitPlan(turn.head * part.turns, turn.head * part.turns)
-                    yield from self._every_few_turns(part, turn.head, runs)
+                    yield turn._replace(head=turn.head * part.turns, tail=turn.head * part.turns)
+                    if not turn.may_open:  # a window inside would overwrite the count of the groups
+                        yield from self._every_few_turns(part, turn.head, runs)
+                elif part.may_be_skipped:
+                    longer = max(turn.head, turn.tail)
+                    yield turn._replace(head=longer, tail=longer, opens=False, may_open=True)
                 elif turn.tail + turn.head <= self.budget:
                     yield turn._replace(cost=turn.cost + self._risk_of(turn.tail + turn.head))
 
@@ -217,7 +224,7 @@ def _unbeaten(plans: Sequence[WaitPlan]) -> list[WaitPlan]:
     """Those for which no other is as cheap, and as short at both ends."""
     kept: list[WaitPlan] = []
     for plan in sorted(plans, key=lambda plan: (plan.cost, plan.head, plan.tail)):
-        head, tail = plan.head, plan.tail
-        if not any(other.head <= head and other.tail <= tail and other.opens == plan.opens for other in kept):
+        alike = (other for other in kept if (other.opens, other.may_open) == (plan.opens, plan.may_open))
+        if not any(other.head <= plan.head and other.tail <= plan.tail for other in alike):
             kept.append(plan)
     return kept

@@ -8,9 +8,11 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import partial
 
 from duomask.machine import computations
+from duomask.machine.computations import Computation
 from duomask.machine.contract.interrupts import INTERRUPT, InterruptWatch
 from duomask.machine.contract.loops import LoopWatch
 from duomask.machine.contract.memory import STACK, ContractMemory
+from duomask.machine.contract.tables import Indexed, Indexing, look_up
 from duomask.machine.flags import Deferred
 from duomask.machine.isa import Form, Instruction, Route
 from duomask.machine.latches import Latches
@@ -31,6 +33,7 @@ class Contract(ListingProcessor):
         self.memory = ContractMemory(signature, code, pointers[len(isa.arguments) :])
         self.interrupts = InterruptWatch(isa, partial(self.complain, INTERRUPT))
         self._hides = self._is_exposed = hides
+        self._indexing = Indexing()
         self._loops = LoopWatch(self.executed)
         self._counted: Content = 0  # the result that last set the flags
         for register in set(range(len(isa.names))) - {isa.zero, isa.link, isa.pc}:
@@ -88,7 +91,16 @@ class Contract(ListingProcessor):
     def table(self, name: str, offset: int) -> Content:
         return Pointer(name, offset)
 
+    def on_addresses(self, computation: Computation, operands: list[Content], taint: int) -> Sequence[Content]:
+        results = computation.run(self._indexing, *operands)
+        is_address = len(results) == 1 and isinstance(results[0], Indexed)
+        return results if is_address else super().on_addresses(computation, operands, taint)
+
     def load(self, base: Content, offset: int, size: int) -> tuple[Content, Sequence[Content]]:
+        if size == 4 and not isinstance(base, Pointer) and (address := self._indexing.address(base)):
+            entry = look_up(address, *self.memory.table_at(address.start, offset))
+            (word,) = self.compute(entry, list(address.distances))
+            return word, (word,)
         word, byte, doubt = self.memory.load(base, offset, size)
         if doubt:
             self.complain("aliasing", doubt)

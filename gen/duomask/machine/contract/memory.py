@@ -83,6 +83,11 @@ class ContractMemory:
         tables = self._table_addresses.items()
         return next((Pointer(name, address - at) for name, at in tables if 0 <= address - at < self._sizes[name]), 0)
 
+    def table_at(self, base: Pointer | int, offset: int) -> tuple[int, Sequence[int]]:
+        """The byte that this is of a table, and that table. It is empty if there is none."""
+        start, offset = (self._in_table(base + offset), 0) if isinstance(base, int) else (base, offset)
+        return (start.offset + offset, self._tables.get(start.region, ())) if isinstance(start, Pointer) else (0, ())
+
     def load(self, base: Content, offset: int, size: int) -> tuple[Content, int, str]:
         """The limb, which of its bytes is at the address, and the reason if it may really hold something else."""
         region, offset = place = self._place(base, offset, size)
