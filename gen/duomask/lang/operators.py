@@ -12,6 +12,7 @@ from duomask.lang.values import Arithmetic, Scalar, as_length, describe, element
 from duomask.machine.signature import MAX_WIDTH
 
 MAX_INT_BITS = 16 * MAX_WIDTH
+_MAX_MULTIPLIED_BITS = 256  # the code grows with their square
 _ON_INTS: dict[str, Callable[[int, int], int]] = {
     "+": operator.add,
     "-": operator.sub,
@@ -174,7 +175,7 @@ def _product(runtime: Runtime, left: Any, right: Any) -> Scalar:
     a, b = sorted((word, runtime.word(factor, word.width)), key=lambda x: (x.number is not None, -x.highest))
     if b.number is not None:
         return runtime.operate("times", a, b.number)
-    product: Scalar = runtime.library("plain", "product", a, b, b.highest)
+    product: Scalar = _without_multiplier(runtime, "product", a, b, b.highest)
     return product
 
 
@@ -188,7 +189,14 @@ def _divided(runtime: Runtime, word: Scalar, by: Any) -> list[Scalar]:
     if isinstance(by, int) and by < 0:
         raise DuomaskError("a word has no sign, so its divisor cannot be negative", hint="negate the result instead")
     _on_ints("/", 0, divisor)
-    return list(runtime.library("plain", "divided", word, divisor, word.highest))
+    return list(_without_multiplier(runtime, "divided", word, divisor, word.highest))
+
+
+def _without_multiplier(runtime: Runtime, name: str, word: Scalar, *rest: Any) -> Any:
+    if word.width > _MAX_MULTIPLIED_BITS:
+        message = f"words of more than {_MAX_MULTIPLIED_BITS} bits cannot be divided, or multiplied with each other"
+        raise DuomaskError(message, hint="cut them, or work on their limbs(...)")
+    return runtime.library("plain", name, word, *rest)
 
 
 def _on_arithmetic(runtime: Runtime, symbol: str, left: Any, right: Any) -> Arithmetic:
