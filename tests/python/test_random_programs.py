@@ -46,7 +46,8 @@ def test_few_registers(target):
     words = set()
 
     def watch(generated):
-        words.update(re.findall(r"\w+", re.sub(r'/\*.*?\*/|"target=.*?"', "", generated.code, flags=re.DOTALL)))
+        code = re.sub(r"\w+ +(?=/\* mask.b.(slli|srli|rori))", "", generated.code)  # an amount, spelled as a register
+        words.update(re.findall(r"\w+", re.sub(r'/\*.*?\*/|"target=.*?"', "", code, flags=re.DOTALL)))
         return generated
 
     check(range(3000, 3004), Options(target, reserve=RESERVED[target]), tamper=watch)

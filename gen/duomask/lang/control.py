@@ -56,9 +56,12 @@ class Control(Places):
         second = self._variables(scope, changed)
         if otherwise:
             second = self._side(scope, self.runtime.operate("invert", condition), otherwise, first, changed)
-        for name in sorted(first.keys() ^ second.keys()):
+        nodes = [node for side in filter(None, (then, otherwise)) for node in side.walk()]
+        ending = first.keys() ^ second.keys() | {node.parts[1] for node in nodes if node.kind == "buffer"}
+        ending |= {node.parts[0] for node in nodes if node.kind == "for_each"} - scope.variables.keys()
+        for name in sorted(ending):
             if self._find(scope, name) is not None:
-                raise DuomaskError(f"only one side of this 'if' hides '{name}'", test.position, "use another name")
+                raise DuomaskError(f"this 'if' hides '{name}' only on some turns", test.position, "use another name")
         scope.variables.update((name, (second if otherwise else first)[name]) for name in first if name in second)
 
     def _side(
