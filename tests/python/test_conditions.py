@@ -23,6 +23,13 @@ COMPARISONS = {
 }
 
 
+def on_targets(*columns):
+    """One row for each target. The quick tests take one of each instruction set."""
+    quick = ("cortex-m0plus", "cortex-m4", "rv32e", "c")
+    rows = zip(*columns, TARGETS, strict=True)
+    return [pytest.param(*row, marks=[pytest.mark.slow] * (row[-1] not in quick)) for row in rows]
+
+
 def edges(width):
     ones = (1 << width) - 1
     return sorted(
@@ -33,7 +40,7 @@ def edges(width):
 @pytest.mark.parametrize(
     ("width", "target"),
     [
-        *zip([1, 33, 7, 13, 5, 2, 8, 40, 130], TARGETS, strict=True),
+        *on_targets([1, 33, 7, 13, 5, 2, 8, 40, 130]),
         *(pytest.param(width, target, marks=pytest.mark.slow) for width in (31, 70) for target in ASSEMBLY_TARGETS),
     ],
 )
@@ -50,7 +57,7 @@ def test_comparisons(source, width, target):
         assert program.call("mixed", x, y) == [wanted[0:3:2]]
 
 
-@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("target", on_targets())
 def test_choices(source, target):
     text = """export fn f(c: u1, d: u8, public p: u32, inout a: [u40; 2], out b: u32, out e: u8) {
         a = [a[1], a[0]] if c else a
@@ -72,7 +79,7 @@ def test_the_cost_of_a_choice(source, promise, cycles, random_words):
     assert report.cycles <= cycles and report.signature.random_words == random_words
 
 
-@pytest.mark.parametrize(("width", "target"), list(zip([5, 64, 80, 32, 96, 33, 64, 40, 200], TARGETS, strict=True)))
+@pytest.mark.parametrize(("width", "target"), on_targets([5, 64, 80, 32, 96, 33, 64, 40, 200]))
 def test_shifts_by_amounts_from_a_table(source, width, target):
     amounts = sorted({0, 1, 31 % width, 32 % width, 33 % width, width - 1})
     text = f"""const R = {amounts}
@@ -134,7 +141,7 @@ BRANCHES = """export fn f(inout x: [u32; 6], public out n: u32) {
 }"""
 
 
-@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("target", on_targets())
 def test_branches_on_a_counter(source, target):
     """The long branch needs windows for interrupts, which the turns that skip it cannot count on."""
     path = source(BRANCHES)

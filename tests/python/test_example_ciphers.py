@@ -79,17 +79,18 @@ def test_encryption_beats_the_published_cycles(cipher, target, published):
 
 
 def runs():
-    """Each cipher runs on every kind of core. The quick tests take the extension and a few of the rest."""
+    """Each cipher runs on every kind of core. The quick tests take a few of those."""
     quick = {
         ("Simon-64/128", "cortex-m4"),
-        ("Sparx-128/128", "c"),
+        ("Sparx-64/128", "c"),
+        ("CRAX-S-10", "rv32i-ise"),
+        ("Speck-32/64", "rv32i-ise"),
         ("RECTANGLE-80", "rv32i-zbb"),
         ("Speck-48/72", "cortex-m4"),
     }
     for number, cipher in enumerate(list(CIPHERS)[: -len(LIBRARY_SPECK_SIZES)]):
         for target in ("rv32i-ise", "cortex-m4", ("rv32i-zbb", "rv32i")[number % 2], "c"):
-            is_quick = target == "rv32i-ise" or (cipher, target) in quick
-            yield pytest.param(cipher, target, marks=[] if is_quick else pytest.mark.slow)
+            yield pytest.param(cipher, target, marks=[] if (cipher, target) in quick else pytest.mark.slow)
 
 
 @pytest.mark.parametrize(("cipher", "target"), list(runs()))

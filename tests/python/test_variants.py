@@ -100,7 +100,7 @@ def test_the_early_exit_needs_consent(source, target):
         compile_file(source("export fn f(x: u8) -> u8 { return x + 1 }"), Options(target), variant="csa-vartime")
 
 
-@pytest.mark.parametrize("target", [*(pytest.param(c, marks=pytest.mark.slow) for c in CORES[:2]), "rv32i-ise", "c"])
+@pytest.mark.parametrize("target", [*(pytest.param(c, marks=pytest.mark.slow) for c in (*CORES[:2], "rv32i-ise")), "c"])
 def test_the_early_exit_leaks_only_its_time(target):
     generated = generate_adder(35, Options(target), op="sub", variant="csa-vartime", name="f", allow_leaks=True)
     program = Program(generated, target)

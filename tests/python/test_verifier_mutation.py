@@ -138,6 +138,7 @@ def test_dropping_the_promise_of_independence(compiled, verify, target):
     assert witnesses and all(witness.equal_masks for witness in witnesses)
 
 
+@pytest.mark.slow
 def test_loading_a_share_into_the_other_half_of_its_pair(compiled, verify):
     """A masked instruction names whole pairs, so swapping its registers cannot join two shares. This does."""
     lines = compiled("mixed", "rv32i-ise")
@@ -147,7 +148,14 @@ def test_loading_a_share_into_the_other_half_of_its_pair(compiled, verify):
         assert verify(mutant).verdict == "leak"
 
 
-@pytest.mark.parametrize(("name", "target"), [case for case in CASES if case[1] != "rv32i-ise"])
+@pytest.mark.parametrize(
+    ("name", "target"),
+    [
+        pytest.param(*case, marks=[pytest.mark.slow] * (case == ("adder", "rv32i")))
+        for case in CASES
+        if case[1] != "rv32i-ise"
+    ],
+)
 def test_swapping_two_registers(compiled, verify, name, target):
     """An instruction writes its first source instead of its destination, and reads the destination instead."""
     lines = compiled(name, target)

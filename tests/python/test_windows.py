@@ -148,7 +148,7 @@ def test_a_window_goes_in_the_routine_if_that_is_cheaper_than_at_its_calls():
 
 def test_a_loop_that_may_end_early_opens_before_its_first_turns():
     def loop(may_end_early):
-        return exported(Repeated(point(0, 10), 40, may_end_early, [10]))
+        return exported(Repeated(point(0, 10), 40, may_end_early, False, [10]))
 
     assert place({"f": loop(False)}, RISK) == {"f": (WindowSite(0, 8, skips_first=True),)}
     assert place({"f": loop(True)}, RISK) == {"f": (WindowSite(0, 8),)}
@@ -156,7 +156,7 @@ def test_a_loop_that_may_end_early_opens_before_its_first_turns():
 
 @pytest.mark.parametrize(("turns", "lines"), [(2, [1, 2]), (1000, [2])])
 def test_a_wait_close_to_the_budget_is_risked_only_if_it_saves_much(turns, lines):
-    loop = Repeated(point(0, 90), turns, False, [40, point(1, 6), 53, point(2, 5)])
+    loop = Repeated(point(0, 90), turns, False, False, [40, point(1, 6), 53, point(2, 5)])
     assert [site.line for site in place({"f": exported(loop)}, RISK)["f"]] == lines
 
 
