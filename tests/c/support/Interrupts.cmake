@@ -52,7 +52,10 @@ if(DUOMASK_TARGET STREQUAL "rv32i-ise")
   set(no_wait "longest wait [0-9]+")
 endif()
 add_interrupt_test(switched_off_control test_interrupts.c open_kernels)
-expect_shares(switched_off_control 2 "aes_block, period 1: [0-9]+ interrupts, ${no_wait}, shares in [1-9].* and [1-9][0-9]* stack")
+# Whether a frame outlasts a step depends on what runs over it later, so one of the two steps has to leave one.
+set(in_frames "aes_block, period 1: [0-9]+ interrupts, ${no_wait}, shares in [1-9]")
+set(on_stack " and [1-9][0-9]* stack")
+expect_shares(switched_off_control 2 "(${in_frames}.*${on_stack}|${on_stack}.*${in_frames})")
 
 if(DUOMASK_GENERATOR)
   add_interrupt_test(open_control test_interrupts.c)
