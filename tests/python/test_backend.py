@@ -5,7 +5,7 @@ import random
 import pytest
 from running import STACK_TOP, Program, flatten
 
-from duomask import Options, compile_file, generate_adder, interpret
+from duomask import Options, compile_file, generate_adder, interpret, verify_assembly
 
 CORES = ["cortex-m4", "rv32i", "rv32i-ise"]
 
@@ -58,6 +58,25 @@ def test_long_loop_body_and_nested_calls(source, target):
 def test_split_and_unaligned(source, target):
     path = source("""export fn f(split out z: u40, split unaligned x: u40, public unaligned p: u40) { z = x ^ p }""")
     check(path, target, 0xAB_CDEF_0123, 0x11_2233_4455)
+
+
+@pytest.mark.parametrize("target", [*CORES, "c"])
+def test_unaligned_outputs(source, target):
+    path = source("""
+        export fn f(split unaligned out z: [u29; 2], public unaligned out q: u64, split x: u29, public p: u64) {
+            z[0] = x
+            z[1], q = ~z[0], p
+        }""")
+    check(path, target, 0x1A_BCDE, 0x11_2233_4455)
+
+
+@pytest.mark.parametrize(("target", "store"), [("cortex-m4", "strb"), ("rv32i", "sb")])
+def test_a_byte_of_a_share_may_not_overwrite_what_the_caller_left(source, tmp_path, target, store):
+    path = source("export fn f(split unaligned out z: u8, independent x: u8) { z = x }")
+    compile_file(path, Options(target)).write(tmp_path)
+    lines = (tmp_path / "main.S").read_text().splitlines(keepends=True)
+    (tmp_path / "main.S").write_text("".join(x for x in lines if not (f" {store} " in x and "clear" in x)))
+    assert "overwrite" in {finding.channel for finding in verify_assembly(tmp_path / "main.S").functions[0].findings}
 
 
 @pytest.mark.parametrize("target", ["cortex-m4", "rv32i"])

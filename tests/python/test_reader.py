@@ -136,7 +136,7 @@ def test_the_assembler_must_be_told_to_keep_instructions(target, mode):
         read_listing(listing(target, "x: u8", "").replace(mode, ""), "f.S")
 
 
-@pytest.mark.parametrize("parameter", ["public split", "unaligned", "out inout", "public unaligned out"])
+@pytest.mark.parametrize("parameter", ["public split", "unaligned", "out inout", "public unaligned inout"])
 def test_qualifiers_must_agree(parameter):
     with pytest.raises(duomask.DuomaskError, match="is not a parameter"):
         read_listing(listing(RV, f"{parameter} x: u8", ""), "f.S")

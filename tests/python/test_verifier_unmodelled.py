@@ -9,6 +9,7 @@ from test_verifier_rules import ISE, M4, PAUSE, RV, SHARES, Y_SHARES, X, masked,
 import duomask
 
 XZ, BYTES = X.replace("u3", "u32") + ", out z: u32", "split unaligned k: [u8; 3]"
+OUT_BYTES, ZERO_BYTES = "public unaligned out q: u16", "sb zero, 0(a0); sw zero, 0(sp); sb zero, 1(a0); sw zero, 0(sp)"
 NOPS = "nop; nop; nop"
 STORE_Z = SHARES[RV] + store_riscv_pair("t1", "t2")
 TABLE = '.section .rodata.t, "a", %progbits; .balign 4; duo_table.0:; .word 0x1, 0x2'
@@ -64,6 +65,17 @@ CASES = [
     (RV, BYTES, "by the byte", "<<lw|lbu>> zero, 0(a0); lw zero, 0(sp)"),
     (RV, BYTES, "outside 'k1'", "lbu zero, <<3|2>>(a1); lw zero, 0(sp)"),
     (RV, X, "by the byte", "<<lbu|lw>> zero, 0(sp)"),
+    (RV, BYTES, "outside its frame and its outputs", "<<sb zero, 0(a0)|nop>>; sw zero, 0(sp)"),
+    (RV, OUT_BYTES, "by the byte", f"<<sw|sb>> zero, 0(a0); sw zero, 0(sp); {ZERO_BYTES}"),
+    (RV, OUT_BYTES, "outside 'q'", f"{ZERO_BYTES}; <<sb zero, 2(a0)|nop>>; sw zero, 0(sp)"),
+    (RV, OUT_BYTES, "not written whole", "sb zero, 0(a0); sw zero, 0(sp); <<nop|sb zero, 1(a0)>>; sw zero, 0(sp)"),
+    (RV, OUT_BYTES, "reads back", f"{ZERO_BYTES}; <<lbu zero, 1(a0)|nop>>; lw zero, 0(sp)"),
+    (
+        RV,
+        f"{OUT_BYTES}, x: u32",
+        "replaces data",
+        f"<<lw t1, 0(a1); sb t1, 0(a0); sw zero, 0(sp)|nop>>; {ZERO_BYTES}",
+    ),
     # Outputs
     (RV, XZ, "before it is written", f"<<lw zero, 0(a1)|>>; {STORE_Z}"),
     (RV, XZ, "what 'z' held", f"<<sw s4, 0(a1)|>>; {STORE_Z}"),

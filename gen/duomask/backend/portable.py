@@ -99,7 +99,10 @@ class CWriter:
     def _operation(self, op: Op) -> str:
         args = list(map(self._read, op.args))
         if op.kind in ("load", "load_byte", "store"):
-            cell = f"DUO_{'BYTE' if op.kind == 'load_byte' else 'WORD'}({args[0]} {_plus(op.offset)})"
+            address = f"({args[0]} {_plus(op.offset)})"
+            if op.by_bytes:
+                return f"*(volatile uint8_t *){address} = (uint8_t){args[1]};"
+            cell = f"DUO_{'BYTE' if op.kind == 'load_byte' else 'WORD'}{address}"
             return f"{cell} = {args[1]};" if op.kind == "store" else f"const {self._declare(op.results[0])} = {cell};"
         if any(map(self._is_address, op.args)):
             self._addresses.add(op.results[0])

@@ -120,7 +120,7 @@ class Selector:
 
     def _access(self, op: Op) -> None:
         form = Form.STORE if op.kind == "store" else Form.LOAD
-        opcode = self._isa["byte" if op.kind == "load_byte" else "word", form]
+        opcode = self._isa["byte" if op.kind == "load_byte" or op.by_bytes else "word", form]
         base, offset = self.intern(op.args[0]), op.offset
         if base.symbol == FRAME:  # relative to the stack pointer, once the frame's layout is known
             offset += signed(base.constant or 0)
@@ -143,6 +143,8 @@ class Selector:
             self._add(instruction, (first,), op.results)
         elif op.kind in SHIFTS:
             self._add(Instruction(self._isa[op.kind, self._shift_form]), op.args, op.results)
+        elif op.kind == "mul":  # it cannot shift an operand
+            self._add(Instruction(self._isa["mul", Form.TWO_REGISTER]), op.args, op.results)
         else:
             orders = [(first, second), (second, first)] if op.kind in COMMUTATIVE else [(first, second)]
             choices = [self._folded(op.kind, *order) for order in orders]

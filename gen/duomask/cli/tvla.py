@@ -3,6 +3,7 @@
 import argparse
 import json
 import sys
+from collections import Counter
 from pathlib import Path
 
 from rich import box
@@ -96,6 +97,7 @@ def _show(console: Console, report: sim.Report) -> None:
         f"fixed against {report.against} on {', '.join(report.varied)}: {report.traces:,} simulated traces"
         f" a class at each of {report.sweep} fixed input(s){stuck}"
     )
+    _show_reveals(console, call)
     summary = f"max |t| {report.max_t:.2f}, threshold {report.threshold:.2f}"
     if report.unconfirmed:
         summary += f"; {report.unconfirmed} hit(s) not confirmed by the second run"
@@ -108,6 +110,22 @@ def _show(console: Console, report: sim.Report) -> None:
         )
     else:
         console.print(f"no leak found: {summary}", style="bold green")
+
+
+def _show_reveals(console: Console, call: sim.Call) -> None:
+    """By the calls that the user wrote, which end with the first into the library."""
+    words = Counter[str]()
+    for reveal in call.reveals:
+        path = []
+        for address, callee in reveal.callers:
+            path.append(f"{callee} at {call.firmware.source_line(address) or call.firmware.place(address)}")
+            if callee.startswith("duo_"):
+                break
+        words[" > ".join(path) or reveal.function] += reveal.words
+    if words:
+        console.print("revealed, and so treated as public:")
+    for where, count in words.items():
+        console.print(f"    {count:,} word(s) in {where}", soft_wrap=True)
 
 
 def _show_leaks(console: Console, report: sim.Report) -> None:

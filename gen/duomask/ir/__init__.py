@@ -58,6 +58,7 @@ class Op:
     offset: int = 0
     circuit: "Circuit | None" = None
     reveals: bool = False
+    by_bytes: int = 0  # a store that writes only so many bytes, at any alignment. After masking, 1 at most
     blind: bool = False  # after masking: a store of a share over whatever the caller left in an output
     after: tuple["Op", ...] = ()  # after masking: earlier accesses to memory that this one must follow
 

@@ -147,10 +147,10 @@ class Builder:
                 self._steady[identity(base), offset] = known
         return known
 
-    def store(self, base: Value, offset: int, data: Value) -> None:
+    def store(self, base: Value, offset: int, data: Value, by_bytes: int = 0) -> None:
         if overwritten := self._unread.get((identity(base), offset)):
             self._overwritten.add(overwritten)
-        self._unread[identity(base), offset] = self.append(Op("store", (base, data), offset=offset))
+        self._unread[identity(base), offset] = self.append(Op("store", (base, data), offset=offset, by_bytes=by_bytes))
         self._cells = {identity(base): self._cells.get(identity(base), {})}  # another base may point here too
         self._cells[identity(base)][offset] = data, self._now
 
@@ -187,6 +187,8 @@ def _possible(kind: str, args: list[Value]) -> int:
         return args[0].possible | args[1].possible
     if kind in SHIFTS and args[1].literal is not None:
         return int(OPERATIONS[kind](INTEGERS, args[0].possible, args[1].literal)[0])
+    if kind == "mul" and not (args[0].possible and args[1].possible):
+        return 0
     if kind == "shr":
         return (1 << args[0].possible.bit_length()) - 1
     return ONES

@@ -183,6 +183,7 @@ FLAGS: dict[str, Callable[[Options], bool]] = {
     "TARGET_ISE": lambda options: options.has_masked_instructions,
     "HARDWARE_MASKS": lambda options: options.generator is Generator.IDEAL,
     "TARGET_THUMB": lambda options: options.has_core and options.profile.isa.shifts_operands,
+    "TARGET_MULTIPLIES": lambda options: options.has_multiplier,
     "PROBE_WORD": lambda options: options.probe == "word",
 }
 BUILTINS: dict[str, Callable[..., Any]] = {

@@ -150,6 +150,7 @@ class Evaluator(Control):
         return parameter
 
     def _parameter(self, name: str, kind: Tree, qualifiers: frozenset[str], scope: Scope) -> Parameter:
+        kind = self.chosen(kind, scope)
         parameter = Parameter(name, *self.shape(kind, scope), qualifiers, is_arithmetic(kind))
         if parameter.arithmetic and not parameter.secret:
             raise DuomaskError("an arithmetic sharing cannot be public", kind.position, "use a type such as u32")

@@ -56,13 +56,18 @@ def _export(elaborator: Elaborator, function: FunctionDef, amendment: ir.Amendme
             memory = replace(memory, exposed=True, independent="independent" in p.qualifiers)
             unaligned = "unaligned" in p.qualifiers
             memories.append(replace(memory, writable=p.is_written, volatile=p.is_written, unaligned=unaligned))
+        # Bytes are written last of all, and never read back.
+        bytewise = {p.name for p in signature.parameters if p.is_written and "unaligned" in p.qualifiers}
+        staged = amendment.staged | bytewise
         working = [
-            _stage(elaborator, p, memory) if p.name in amendment.staged else memory
+            _stage(elaborator, p, memory) if p.name in staged else memory
             for p, memory in zip(signature.parameters, memories, strict=True)
         ]
         elaborator.evaluator.run_export(function, working)
+        if bytewise:
+            elaborator.code.start_block()  # so that no load of an input is scheduled after one of them
         for p, memory, copy in zip(signature.parameters, memories, working, strict=True):
-            if p.is_written and p.name in amendment.staged:
+            if p.is_written and p.name in staged:
                 _copy(elaborator, memory, copy)
             elif p.name in amendment.rewritten:  # like any other result, they then get clean shares
                 _copy(elaborator, memory, memory, amendment.rewritten[p.name])

@@ -268,6 +268,12 @@ class Expressions:
         width = int(name[1:]) if name[1:].isdigit() else self._find(scope, name[1:])
         return as_width(width) if isinstance(width, int) else None
 
+    def chosen(self, kind: Tree, scope: Scope) -> Tree:
+        """The side of `T if c else U` that applies."""
+        while kind.kind == "chosen_type":
+            kind = kind.parts[0 if self.integer(kind.parts[1], scope, "the condition of a type") else 2]
+        return kind
+
     def shape(self, kind: Tree, scope: Scope) -> tuple[int, tuple[int, ...]]:
         """The width and lengths of a type that is to live in memory."""
         if kind.kind == "array_type":
@@ -296,6 +302,7 @@ class Expressions:
         """Check `value` against a type, bind the names that the type leaves open, and turn ints into words."""
         if kind is None:
             return value
+        kind = self.chosen(kind, scope)
         if kind.kind == "tuple_type":
             self.require_length(value, len(kind.parts))
             conformed = [self.conform(part, x, scope) for part, x in zip(kind.parts, elements(value), strict=True)]

@@ -175,6 +175,8 @@ def _product(runtime: Runtime, left: Any, right: Any) -> Scalar:
     a, b = sorted((word, runtime.word(factor, word.width)), key=lambda x: (x.number is not None, -x.highest))
     if b.number is not None:
         return runtime.operate("times", a, b.number)
+    if runtime.in_gadget and a.width == 32 and runtime.has_multiplier:
+        return runtime.operate("mul", a, b)
     product: Scalar = _without_multiplier(runtime, "product", a, b, b.highest)
     return product
 

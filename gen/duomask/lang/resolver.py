@@ -181,6 +181,10 @@ class _Resolver:
         elif kind.kind == "tuple_type":
             for part in kind.parts:
                 self._type(part)
+        elif kind.kind == "chosen_type":
+            self._expression(kind.parts[1])
+            for part in kind.parts[::2]:
+                self._type(part)
         else:
             inner, size = kind.parts
             if kind.kind == "array_type" and size.kind == "name" and not self._is_known(size.parts[0], ()):

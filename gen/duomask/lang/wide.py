@@ -31,6 +31,8 @@ def operate(code: Builder, name: str, width: int, a: Wide, b: Wide | int = 0) ->
         return [code.compute(_BITWISE[name], x, y) for x, y in zip(a, b, strict=True)]
     if name in ("add", "sub"):
         return _add(code, name, width, a, b)
+    if name == "mul":
+        return [code.compute(name, *a, *b)]
     if name == "sar":
         return _shift_signed(code, width, a, b)
     if width > 32:

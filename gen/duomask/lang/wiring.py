@@ -27,7 +27,7 @@ class Wiring:
         self.program = ir.Program([], {}, {})
         self.in_gadget = False
         self.reveals = 0  # how many have been written, or called
-        self.has_masked_instructions = options.has_masked_instructions
+        self.has_masked_instructions, self.has_multiplier = options.has_masked_instructions, options.has_multiplier
         self.code = Builder()  # of the routine or gadget that is being written
         self._counters: dict[Value, tuple[OpenLoop, int]] = {}  # with their first values
 
@@ -194,9 +194,9 @@ class Wiring:
 
     def store(self, memory: Stored, word: Scalar) -> None:
         code = self.code
-        for index, limb in enumerate(word.limbs):
+        for index, (limb, bits) in enumerate(zip(word.limbs, limb_widths(memory.width), strict=True)):
             for (base, offset), part in zip(memory.places, code.split(limb) if word.secret else (limb,), strict=True):
-                code.store(base, offset + 4 * index, part)
+                code.store(base, offset + 4 * index, part, -(-bits // 8) if memory.unaligned else 0)
 
     # Loops
 

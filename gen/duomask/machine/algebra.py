@@ -192,12 +192,13 @@ OPERATIONS: dict[str, Meaning] = {
     "orn": lambda on, a, b: (on.or_(a, on.not_(b)),),
     "add": lambda on, a, b: (on.add(a, b),),
     "sub": lambda on, a, b: (on.sub(a, b),),
+    "mul": lambda on, a, b: (on.mul(a, b),),
     "shl": lambda on, a, b: (on.shl(a, b),),
     "shr": lambda on, a, b: (on.shr(a, b),),
     "sar": lambda on, a, b: (on.sar(a, b),),
     "ror": lambda on, a, b: (on.ror(a, b),),
 }
-COMMUTATIVE = frozenset({"xor", "and", "or", "xnor", "add"})
+COMMUTATIVE = frozenset({"xor", "and", "or", "xnor", "add", "mul"})
 SHIFTS = frozenset({"shl", "shr", "sar", "ror"})
 # A proof of these needs the exact value of a constant operand. For the others, "any public word" will do.
 SELECTIVE = SHIFTS | {"and", "or", "andn", "orn", "mask.f.aff"}

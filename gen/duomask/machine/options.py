@@ -75,6 +75,11 @@ class Options:
         return core_for(TARGETS[self.target], self.core)
 
     @property
+    def has_multiplier(self) -> bool:
+        """One that takes the same time for all operands, on every core that runs the target's code."""
+        return self.has_core and self.profile.isa.find("mul", Form.TWO_REGISTER) is not None
+
+    @property
     def has_masked_instructions(self) -> bool:
         """Whether the core computes on pairs of shares, and draws masks itself."""
         return self.has_core and self.profile.isa.find("mask.b.xor", Form.MASKED) is not None

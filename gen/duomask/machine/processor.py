@@ -90,6 +90,10 @@ class Processor(ABC):
         """Of an access: a region of memory, and which of its words is the first that is moved."""
         return ("", base + offset >> 2) if isinstance(base, int) else (base, offset >> 2)
 
+    def carrier(self, base: Content, size: int, stored: Content) -> Content:
+        """What a store puts on the bus, given what `store` says of the word after it."""
+        return stored
+
     def stray_sum(self, base: Content, word: Content) -> Content:
         return self.compute(computations.ADD, [base, word])[0]
 
@@ -391,7 +395,7 @@ class Processor(ABC):
                 (word,) = self.compute(computations.field(0, 8 * opcode.access.size), [word])
             self.show(VALUE, word)
             for old, new in self.store(start, offset + 4 * number, opcode.access.size, word):
-                moved.append(new)
+                moved.append(self.carrier(start, opcode.access.size, new))
                 if self.has_latches:
                     self.shown.append((OVERWRITE, old, new, False))
         self.retire(now, sources, (), moved)

@@ -19,8 +19,8 @@ def contradiction(qualifiers: frozenset[str]) -> tuple[str, str] | None:
     for pair in (("out", "inout"), ("public", "independent"), ("public", "split"), ("out", "independent")):
         if qualifiers.issuperset(pair):
             return f"a parameter cannot be both '{pair[0]}' and '{pair[1]}'", "drop one of them"
-    if "unaligned" in qualifiers and (qualifiers & {"out", "inout"} or not qualifiers & {"public", "split"}):
-        return "only 'public' and 'split' inputs can be 'unaligned'", "pass aligned words instead"
+    if "unaligned" in qualifiers and ("inout" in qualifiers or not qualifiers & {"public", "split"}):
+        return "only an input or an 'out' that is 'public' or 'split' can be 'unaligned'", "pass aligned words instead"
     return None
 
 

@@ -144,6 +144,8 @@ class Lowering:
                 self._define(op.results[0], self._index(op, *self._read(op.args)))
             elif op.kind == ir.STEADY:
                 code.append(replace(op, args=tuple(self._read(op.args)[1::2])))
+            elif op.by_bytes:
+                self._store_bytes(op, *self._read(op.args))
             elif op.kind in ("load", "load_byte") or op in usage.live_stores:
                 after = tuple(accesses[other] for other in usage.after[op] if other in accesses)
                 args, results = tuple(self._read(op.args)), tuple(self._declare(op.results))
@@ -160,6 +162,12 @@ class Lowering:
             )
             for s in [*planner.situations.values(), *planner.one_offs[-_MAX_ONE_OFFS:]]
         ]
+
+    def _store_bytes(self, op: Op, base: Value, word: Value) -> None:
+        for index in range(op.by_bytes):
+            (byte,) = self.run("shr", [word, ir.constant(8 * index)])
+            blind = op in self._usage.blind_stores
+            self._code.append(Op("store", (base, byte), offset=op.offset + index, by_bytes=1, blind=blind))
 
     def _index(self, op: Op, base: Value, distance: Value) -> Sequence[Value]:
         if distance.control or distance.literal is not None:

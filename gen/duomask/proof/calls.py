@@ -25,7 +25,7 @@ from duomask.proof.runs import Library
 from duomask.proof.verdicts import FunctionReport, Objection
 
 MAX_PATHS = 16
-MAX_STEPS = 200_000_000  # of the proof: several times what a long call of the library takes
+MAX_STEPS = 500_000_000  # of the proof. GCM takes the most of the library's calls: two thirds of this
 _NEGLIGIBLE = Fraction(1, 1 << 30)  # for one test of random words; a comparison of two of them has 2^-32
 _ON_ONE_PATH = ", on a path that revealed words choose, which the inputs of the witness need not take"
 _Occasion = tuple[int, int]  # of a revealed word: instructions executed before it, and words revealed by the same one

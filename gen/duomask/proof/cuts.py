@@ -30,6 +30,7 @@ from duomask.proof.flat import (
 from duomask.proof.forms import SECRET, turn_mask, turned
 from duomask.proof.linear import ones_of
 from duomask.proof.masks import Lanes, Masks, are_entangled, cancel_together, coordinates, lanes_of, substitute
+from duomask.proof.products import lost
 from duomask.proof.space import Bit, LowLanes, Space
 from duomask.proof.sums import Sums
 from duomask.proof.words import Word
@@ -196,6 +197,8 @@ class Cut:
         self._bits: dict[tuple[Bit, int], Bit] = {}
 
     def __call__(self, word: Word) -> Travelling:
+        if word in self.piece.space.opaque:
+            return lost(self._space)
         recipe = self.piece.recipe(word)
         if recipe:
             return self._flat(recipe)

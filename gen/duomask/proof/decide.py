@@ -1,12 +1,12 @@
 """The decision procedure: is this sample independent of the secrets?"""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache
 from itertools import chain, product, repeat
 
 from duomask.machine.leakage import Probe
 from duomask.machine.ports import JOINTLY, MIRRORED, PLAINLY, Meeting
-from duomask.proof import cone
+from duomask.proof import cone, products
 from duomask.proof.hardware import HardwareMasks
 from duomask.proof.rewrites import are_hidden
 from duomask.proof.space import Bit, BitInLane, Space
@@ -22,7 +22,7 @@ class Judge:
 
     def __init__(self, space: Space, probe: Probe) -> None:
         self.space = space
-        self.words = Words(space)
+        self.words = Words(space, takes_opaque_words=True)
         self._probe = probe
         self.hardware = HardwareMasks(space)
         self._decided = cache(self._decide)
@@ -30,7 +30,12 @@ class Judge:
         self._pair_is_safe = cache(self._may_bits_meet)
         self._mirror = cache(self.words.mirror)
 
+    def _has_opaque(self, *words: Word) -> bool:
+        return bool(self.space.opaque) and any(word in self.space.opaque for word in words)
+
     def _is_safe(self, word: Word) -> bool:
+        if self._has_opaque(word):
+            return products.are_hidden(self.words, [word])
         if self._probe is Probe.WORD and self.is_covered(word, constant(0)):
             return True
         (word,) = self._trusted(word)
@@ -43,6 +48,8 @@ class Judge:
 
     def is_covered(self, a: Word, b: Word) -> bool:
         """A quick test, which shows most XORs of two words to be hidden."""
+        if self._has_opaque(a, b):
+            return False
         return xor_is_covered(self.space, *(map(self.hardware.as_public, (a, b)) if self.space.hardware else (a, b)))
 
     def _trusted(self, *words: Word) -> tuple[Word, ...]:
@@ -59,6 +66,8 @@ class Judge:
 
         A search, which asks about many pairs that it will never use, need not be `thorough`.
         """
+        if self._has_opaque(a, b):
+            return products.are_hidden(self.words, [a, b])
         # In one lane, two bits and their XOR decide how the pair is distributed.
         if how == JOINTLY and not lanes_are_apart(self.space, *(pair := self._trusted(a, b))):
             a, b = pair
@@ -83,6 +92,8 @@ class Judge:
 
     def may_meet_at_second_look(self, a: Word, b: Word, how: Meeting) -> bool:
         """As `may_meet`, with the rules that are too slow for every pair."""
+        if self._has_opaque(a, b):
+            return self.may_meet(a, b, how)
         if self.may_meet(a, b, how) or self.are_safe_together((a, b)) or self.are_safe_by_lane(a, b):
             return True
         # The pair is a function of either word and their XOR, which a name in the other word may hide.
@@ -94,8 +105,10 @@ class Judge:
     def _known_xor(self, a: Word, b: Word) -> Word | None:
         return self.words.differences.get((a, b)) or self.words.differences.get((b, a))
 
-    def are_safe_together(self, words: Iterable[Word]) -> bool:
-        return are_hidden(self.space, _by_lane(self._trusted(*words)))
+    def are_safe_together(self, words: Sequence[Word]) -> bool:
+        if self.space.opaque and products.are_hidden(self.words, words):  # quick, for the factors of a product
+            return True
+        return not self._has_opaque(*words) and are_hidden(self.space, _by_lane(self._trusted(*words)))
 
     def are_safe_by_lane(self, a: Word, b: Word) -> bool:
         """As `are_safe_together`, for lanes that differ but share no mask. For any data those are independent."""

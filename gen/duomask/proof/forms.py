@@ -37,9 +37,18 @@ def turn_mask(mask: int, by: int) -> int:
 
 def count_atoms(masks: int) -> int:
     """How many have a variable among `masks`."""
+    return _first_variables(masks).bit_count()
+
+
+def whole_atoms(masks: int) -> int:
+    """All the variables of those atoms."""
+    return _first_variables(masks) * 0xFFFF_FFFF
+
+
+def _first_variables(masks: int) -> int:
     for distance in (16, 8, 4, 2, 1):
         masks |= masks >> distance
-    return (masks & _low_lanes(masks.bit_length().bit_length())[1]).bit_count()
+    return masks & _low_lanes(masks.bit_length().bit_length())[1]
 
 
 @cache

@@ -7,19 +7,26 @@ because a proof holds for every value of the new variable, and so for the one th
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache, reduce
 from operator import or_, xor
-from typing import Any
+from typing import Any, NamedTuple
 
 from duomask.proof import cone
 from duomask.proof.effort import spend
 from duomask.proof.forms import SECRET, Bit, BitForm, BitInLane, turn_mask, turned
 from duomask.proof.linear import Basis, ones_of
 
-__all__ = ["Bit", "BitForm", "BitInLane", "LowLanes", "Space"]
+__all__ = ["Bit", "BitForm", "BitInLane", "LowLanes", "Opaque", "Space"]
 
 LowLanes = tuple[Bit, ...]  # the lowest lanes of a word: a number modulo 2 ** len
 _NOTHING: frozenset[int] = frozenset()
 _MAX_DATA_TERMS = 12
 _STEPS_FOR_A_NODE = 50  # to make or visit one takes so much longer than in a BDD
+
+
+class Opaque(NamedTuple):
+    """What is known of a word that has no exact bits: see products.py. It may be neither of these."""
+
+    factors: tuple[LowLanes, ...] = ()  # of a product
+    terms: dict[LowLanes, int] | None = None  # of a sum, each with its factor
 
 
 class Space:
@@ -36,6 +43,10 @@ class Space:
         self.addends: dict[LowLanes, tuple[LowLanes, ...]] = {}  # a masked sum is a function of these words
         self.summands: dict[LowLanes, tuple[LowLanes, LowLanes]] = {}  # it is exactly the sum of these linear words
         self.sums: dict[LowLanes, dict[LowLanes, int]] = {}  # for sums.py
+        # For products.py
+        self.opaque: dict[LowLanes, Opaque] = {}
+        self.finished: dict[LowLanes, dict[LowLanes, int]] = {}  # the terms of each sum whose products have cancelled
+        self.polynomials: dict[LowLanes, dict[Any, int]] = {}
         self._sum_terms: dict[int, int] = {}  # of each data atom that names a sum of data
         self._mask_atoms = 0
         self._data_pairs = data_pairs  # of atoms: a public one, then a secret one

@@ -5,6 +5,7 @@ from functools import reduce
 
 from duomask.machine import operations as ops
 from duomask.machine.algebra import ONES, Algebra, AnyWord, Meaning, gf_product
+from duomask.proof import products
 from duomask.proof.words import Undecidable, Word, Words, constant, number_of
 
 _NAMES = {ops.MUL: "multiplication", ops.MUL_HIGH: "multiplication", ops.DIVIDE: "division", ops.WEIGHT: "bit count"}
@@ -28,20 +29,29 @@ class Symbolic(Algebra):
     def generated(self, stream: int, delay: int = 0) -> Word:
         return self._words.generated(stream, delay)
 
+    def _exact(self, word: AnyWord) -> Word:
+        if (lifted := _lifted(word)) in self._words.space.opaque:
+            raise products.unfinished()
+        return lifted
+
     def noise(self, data: AnyWord, compute: Callable[[], AnyWord]) -> Word:
-        return self._words.noise(_lifted(data)) or _lifted(compute())
+        return self._words.noise(self._exact(data)) or _lifted(compute())
 
     def carries(self, generate: AnyWord, propagate: AnyWord) -> Word:
-        return self._words.carries(_lifted(generate), _lifted(propagate))
+        return self._words.carries(self._exact(generate), self._exact(propagate))
 
     def entry(self, table: Sequence[AnyWord], index: AnyWord) -> Word:
-        return self._words.on_data(_lifted(index), (), lambda: _lifted(Algebra.entry(self, table, index)))
+        return self._words.on_data(self._exact(index), (), lambda: _lifted(Algebra.entry(self, table, index)))
 
     def meet(self, a: AnyWord, b: AnyWord) -> None:
         self._words.meetings.append((_lifted(a), _lifted(b)))
 
     def operate(self, op: int, a: AnyWord, b: AnyWord) -> AnyWord:
         words, a, b = self._words, _lifted(a), _lifted(b)
+        if (opaque := words.space.opaque) and (a in opaque or b in opaque):
+            if op not in (ops.ADD, ops.SUB):
+                raise products.unfinished()
+            return products.add(words, a, b, 1 if op == ops.ADD else -1)
         match op:
             case ops.XOR:
                 return words.xor(a, b)
@@ -70,7 +80,6 @@ class Symbolic(Algebra):
         return self._arithmetic(op, a, b)
 
     def _arithmetic(self, op: int, a: Word, b: Word) -> AnyWord:
-        """What compiled C has, and generated code does not."""
         words = self._words
         if max(a + b) < 2:
             return ops.evaluate(op, number_of(a), number_of(b))
@@ -79,6 +88,8 @@ class Symbolic(Algebra):
         factor, other = sorted((a, b), key=max)
         if op == ops.MUL and max(factor) < 2:
             return reduce(self.add, [self.shl(other, lane) for lane, bit in enumerate(factor) if bit], 0)
+        if op == ops.MUL and words.masks_in(a + b) and words.takes_opaque_words:
+            return products.multiply(words, a, b)
         if words.masks_in(a + b):
             raise Undecidable(f"a share enters a {_NAMES[op]}, of which there is no exact model", "use logic instead")
         return words.and_(words.data(words.is_secret(a + b)), constant(63 if op == ops.WEIGHT else ONES))

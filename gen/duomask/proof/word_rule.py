@@ -63,6 +63,11 @@ def lanes_are_apart(space: Space, *words: Word) -> bool:
     return len(space.related) < 2 and masks.bit_count() == count_atoms(masks)
 
 
+def has_own_masks(space: Space, word: Word) -> bool:
+    """Then it is uniform for any data: each lane has a mask that occurs nowhere else in it or below it."""
+    return _footprint(space, word).has_own_masks
+
+
 def lanes_share_no_mask(space: Space, *words: Word) -> bool:
     used = 0
     for lane, bits in enumerate(zip(*words, strict=True)):

@@ -33,8 +33,9 @@ def number_of(word: Word) -> int:
 
 
 class Words:
-    def __init__(self, space: Space) -> None:
-        self.space = space
+    def __init__(self, space: Space, takes_opaque_words: bool = False) -> None:
+        """Only a reader that knows the words of products.py may take them. Any other would trust their bits."""
+        self.space, self.takes_opaque_words = space, takes_opaque_words
         self._sums = Sums(space)
         self.meetings: list[tuple[Word, Word]] = []  # for whoever runs the instructions to check and clear
         # The XOR of an operand and its result. Their bits may not show it, if the data in one has a new name.

@@ -83,6 +83,13 @@ class Hardware(Integers):
         self._words[address] = word
         self._written.add(address)
 
+    def write(self, base: Number, offset: int, size: int, word: Number) -> None:
+        address = _address(base, offset)
+        if size == 1:
+            low, address = address % 4 * 8, address & ~3
+            word = self._words.get(address, 0) & (ONES ^ 0xFF << low) ^ (word & 0xFF) << low
+        self.store(address, word)
+
     def contents(self, start: int, words: int) -> list[Number]:
         found = [self._words[start + 4 * index] for index in range(words)]
         return [_number(word) if isinstance(word, Token) else _as_type(word, object) for word in found]
@@ -131,7 +138,7 @@ class _OnNumbers(ListingProcessor):
         return self._hardware.read(base, offset, size), ()
 
     def store(self, base: Number, offset: int, size: int, word: Number) -> Sequence[tuple[Number, Number]]:
-        self._hardware.store(_address(base, offset), word)
+        self._hardware.write(base, offset, size, word)
         return ()
 
     def pin(self, word: Number, flaw: Flaw) -> int:
@@ -183,7 +190,7 @@ class _Activation:
         hardware = self._hardware
         hardware.executed += 1
         if op.kind == "store":
-            hardware.store(_address(args[0], op.offset), args[1])
+            hardware.write(args[0], op.offset, op.by_bytes or 4, args[1])
             return []
         if op.kind in ("load", "load_byte"):
             return [hardware.read(args[0], op.offset, 4 if op.kind == "load" else 1)]

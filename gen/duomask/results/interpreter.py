@@ -146,9 +146,14 @@ class Interpreter:
         width = int(name) if name.isdigit() else self._find(name, frame)
         return width if isinstance(width, int) else None
 
+    def _chosen(self, kind: Tree, frame: _Frame) -> Tree:
+        while kind.kind == "chosen_type":
+            kind = kind.parts[0 if self._value(kind.parts[1], frame) else 2]
+        return kind
+
     def _typed(self, value: Any, kind: Tree | None, frame: _Frame) -> Any:
         """Binds the names that a type leaves open, and turns ints into the words that it asks for."""
-        match kind.whole if kind else ():
+        match self._chosen(kind, frame).whole if kind else ():
             case "named_type", name if name != "int":
                 name = name.removeprefix("arith" if name.startswith("arith") else "u")
                 if self._width(name, frame) is None:
@@ -168,7 +173,7 @@ class Interpreter:
         return value if isinstance(value, View) else elements
 
     def _buffer(self, kind: Tree, public: bool, frame: _Frame) -> Box | View:
-        lengths = []
+        kind, lengths = self._chosen(kind, frame), []
         while kind.kind == "array_type":
             kind, length = kind.parts
             lengths.append(self._value(length, frame))

@@ -55,8 +55,10 @@ def decode(parameter: Parameter, image: Image) -> list[Number]:
 
 def excess(parameter: Parameter, image: Image) -> Iterator[Number]:
     """The bits above the width, in each word that has some."""
-    narrow = (cell for cell in parameter.cells() if cell.width < 32)
-    return (image[pointer][offset // 4] >> cell.width for cell in narrow for pointer, offset in cell.places)
+    for cell in parameter.cells():
+        room = cell.width + -cell.width % (8 if "unaligned" in parameter.qualifiers else 32)
+        if room > cell.width:
+            yield from (_get(image[pointer], offset, room) >> cell.width for pointer, offset in cell.places)
 
 
 def overlaps(signature: Signature) -> Iterator[Overlap]:

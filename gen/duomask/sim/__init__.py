@@ -21,6 +21,7 @@ from duomask.sim.call import Call, trace
 from duomask.sim.campaign import tvla
 from duomask.sim.findings import Finding
 from duomask.sim.report import Leak, Report
+from duomask.sim.reveals import Reveal
 
 __all__ = [
     "Argument",
@@ -33,6 +34,7 @@ __all__ = [
     "Public",
     "Random",
     "Report",
+    "Reveal",
     "Rng",
     "Scratch",
     "Secret",

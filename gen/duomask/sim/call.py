@@ -17,6 +17,7 @@ from duomask.machine.trace import Flaw
 from duomask.sim.findings import Check, Finding
 from duomask.sim.program import Replayer
 from duomask.sim.recorder import Recorder
+from duomask.sim.reveals import Reveal, find_reveals
 from duomask.sim.tape import Tape
 from duomask.support.typecheck import checked
 
@@ -34,6 +35,7 @@ class Call:
     stuck: tuple[str, ...]
     executed: list[Executed] = field(repr=False)
     findings: tuple[Finding, ...]
+    reveals: tuple[Reveal, ...]
     outputs: tuple[bytes, ...]  # of the `Output` arguments
     result: int  # the first result register
     stack_bytes: int
@@ -93,6 +95,7 @@ def trace(
         tuple(sorted(stuck)),
         processor.executed,
         tuple(Finding(Flaw(flaw), address, processor.text(address), why) for address, flaw, why in complaints),
+        find_reveals(firmware, processor.executed, recorder.revealing),
         processor.outputs(),
         processor.result,
         processor.stack_bytes,

@@ -21,6 +21,7 @@ class Recorder:
         self.channels = (VALUE, PRODUCT, REGISTER, FLAGS, OVERWRITE, SHADOW, *processor.pipeline.channels)
         self.sites = array("i")  # step, channel and sample, wherever a sample occurs
         self.checks: dict[Check, int] = {}  # each with its number
+        self.revealing: set[int] = set()  # the steps that made a word public
         self._processor, self._tape, self._stuck_masks = processor, tape, stuck_masks
         self._numbers = {name: number for number, name in enumerate(self.channels)}
         self._clock = Clock(processor.firmware.core.costs, processor.executed)
@@ -59,6 +60,7 @@ class Recorder:
     def _results(self, step: Step) -> tuple[Taped, ...]:
         tape, operands = self._tape, list(map(self.taped, step.operands))
         if step.computation is REVEAL:
+            self.revealing.add(step.number)
             return (tape.reveal(operands[0], self._check(Flaw.REVEAL, step.address, _IS_A_SHARE)),)
         if step.computation is LOOK_UP:
             address, region = operands

@@ -70,13 +70,11 @@ class Report:
     def to_json(self) -> dict[str, Any]:
         call, firmware = self.call, self.call.firmware
 
+        def at(address: int) -> dict[str, Any]:
+            return {"address": address, "place": firmware.place(address), "source": firmware.source_line(address)}
+
         def located(item: Leak | Finding) -> dict[str, Any]:
-            return {
-                "address": item.address,
-                "place": firmware.place(item.address),
-                "source": firmware.source_line(item.address),
-                "instruction": item.instruction,
-            }
+            return at(item.address) | {"instruction": item.instruction}
 
         return {
             "format": FORMAT,
@@ -99,6 +97,10 @@ class Report:
             "unconfirmed": self.unconfirmed,
             "public_only": self.public_only,
             "findings": [{"kind": f.flaw.value, **located(f), "message": f.message} for f in self.findings],
+            "revealed": [
+                asdict(reveal) | {"callers": [at(address) | {"callee": name} for address, name in reveal.callers]}
+                for reveal in call.reveals
+            ],
             "leaks": [
                 located(leak) | asdict(leak) | {"t": _number(leak.t), "confirmation": _number(leak.confirmation)}
                 for leak in self.leaks

@@ -349,7 +349,7 @@ class _Writer(Logic):
 
     def _exported(self, kind, direction):
         qualifiers = ["public"] if kind.kind == "public" else ["split"] * self.chance(0.2)
-        if qualifiers and not direction and self.chance(0.3):
+        if qualifiers and direction != "inout" and self.chance(0.3):
             qualifiers.append("unaligned")
         if kind.kind != "public" and direction != "out" and self.chance(0.3):
             qualifiers.insert(0, "independent")

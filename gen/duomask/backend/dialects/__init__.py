@@ -161,6 +161,8 @@ class Dialect(ABC):
         if OVERWRITE in remaining:
             fixes.append(self.store(self.public, instruction.src[0], instruction.imm or 0, Role.CLEAR))
             fixes[-1].label = instruction.label
+            if instruction.opcode.operation == "byte":
+                fixes[-1].opcode = instruction.opcode
         if LOAD_BUFFER in remaining and instruction.dst:
             fixes += self.flush_buffers(instruction.dst[0])
         ports = remaining.intersection(port.name for port in self.ports)

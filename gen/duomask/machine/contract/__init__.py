@@ -106,14 +106,25 @@ class Contract(ListingProcessor):
             self.complain("aliasing", doubt)
         if size == 4:
             return word, (word,)
+        carrier = self.carrier(base, size, word)
+        return self.compute(computations.field(8 * byte, 8), [word])[0], (carrier,)
+
+    def store(self, base: Content, offset: int, size: int, word: Content) -> Sequence[tuple[Content, Content]]:
+        if size == 4:
+            return ((self.memory.store(base, offset, size, word), word),)
+        return ((self.memory.store_byte(base, offset, word, self._join), word),)
+
+    def _join(self, parts: list[Content]) -> Content:
+        return self.compute(computations.joined_bytes(len(parts)), parts)[0]
+
+    def carrier(self, base: Content, size: int, stored: Content) -> Content:
+        if size == 4:
+            return stored
         assert isinstance(base, Pointer)
         carrier = Datum(UNKNOWN | SECRET, opaque=f"the bytes around '{base.region}'")  # at an unknown alignment
         if self._is_exposed and self.has_latches:
             self._expose("the latches", carrier)
-        return self.compute(computations.field(8 * byte, 8), [word])[0], (carrier,)
-
-    def store(self, base: Content, offset: int, size: int, word: Content) -> Sequence[tuple[Content, Content]]:
-        return ((self.memory.store(base, offset, size, word), word),)
+        return carrier
 
     def place(self, base: Content, offset: int, size: int) -> tuple[Hashable, int]:
         if not isinstance(base, Pointer):

@@ -1,8 +1,9 @@
 """The memory of one call: what it holds, and which of it the function may read and write."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from duomask.machine.listing import Code
+from duomask.machine.processor import is_public
 from duomask.machine.signature import Signature
 from duomask.machine.symbols import PUBLIC, RANDOM, SECRET, UNKNOWN, Pointer
 from duomask.machine.trace import CALLER, DRAWN, Content, Datum, Fault, Place
@@ -26,6 +27,7 @@ class ContractMemory:
         }
         self._words: dict[Place, Content] = {(STACK, 4 * n): pointer for n, pointer in enumerate(arguments)}
         self._written = set(self._words)
+        self._bytes: dict[Place, Content] = {}  # of the unaligned outputs
         self._stack_pointer = 0
 
     def __getitem__(self, place: Place) -> Content:
@@ -73,7 +75,7 @@ class ContractMemory:
         region, offset = base.region, base.offset + offset
         parameter = self._parameters.get(region)
         if size != (1 if parameter and "unaligned" in parameter.qualifiers else 4):
-            raise Fault("address", "unaligned inputs are read by the byte, and all else by the word")
+            raise Fault("address", "unaligned parameters are accessed by the byte, and all else by the word")
         if offset % size or not (self._stack_pointer if region == STACK else 0) <= offset < self._sizes[region]:
             name = "its frame" if region == STACK else f"'{region}'"
             raise Fault("address", f"it uses memory outside {name}, or misaligned")
@@ -91,7 +93,9 @@ class ContractMemory:
     def load(self, base: Content, offset: int, size: int) -> tuple[Content, int, str]:
         """The limb, which of its bytes is at the address, and the reason if it may really hold something else."""
         region, offset = place = self._place(base, offset, size)
-        if place in self._written:
+        if place in self._bytes:
+            raise Fault("address", f"it reads back the unaligned output '{region}'")
+        if place in self._written and size == 4:
             return self._words[place], 0, ""
         if region == STACK:
             raise Fault("address", "it reads a word of its frame that it has not written")
@@ -111,4 +115,30 @@ class ContractMemory:
             raise Fault("address", "it writes outside its frame and its outputs")
         old, self._words[place] = self[place], content
         self._written.add(place)
+        return old
+
+    def store_byte(
+        self, base: Content, offset: int, byte: Content, join: Callable[[list[Content]], Content]
+    ) -> Content:
+        """The same for an unaligned output. `join` makes a limb of its bytes, once all of them are there.
+
+        Neighbouring bytes share a word in memory. Only an output's last contents are checked to be safe together, so
+        data that has been stored must stay.
+        """
+        region, offset = place = self._place(base, offset, 1)
+        parameter = self._parameters[region]
+        if not parameter.is_written:
+            raise Fault("address", "it writes outside its frame and its outputs")
+        if not is_public(self._bytes.get(place, 0)):
+            raise Fault("address", f"it replaces data that it has stored in the unaligned output '{region}'")
+        old = self._bytes.get(place, Datum(UNKNOWN | SECRET, opaque=f"what '{region}' held"))
+        self._bytes[place] = byte
+        self._written.add((region, offset & ~3))
+        start, _ = parameter.locate(offset)
+        size = min(4, parameter.share_bytes - start % parameter.share_bytes)
+        found = (self._bytes.get((region, start + at)) for at in range(size))
+        parts: list[Content] = [x for x in found if isinstance(x, int) or (isinstance(x, Datum) and not x.opaque)]
+        self._words.pop((region, start), None)
+        if len(parts) == size:
+            self._words[region, start] = join(parts)
         return old

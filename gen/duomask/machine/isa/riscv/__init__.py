@@ -101,7 +101,7 @@ _BASE = (
     *_rows("xor and or add sub xori andi ori addi sll srl sra slli srli srai mv not lui"),
     Opcode("lui {d}, %hi({label})", Form.CONSTANT, "address_start"),
     Opcode("addi {d}, {a}, %lo({label})", Form.IMMEDIATE, "address_end"),
-    *_rows("lw lbu sw bnez beqz j jal jr nop"),
+    *_rows("lw lbu sw sb bnez beqz j jal jr nop"),
     HOLD,
     RESTORE,
 )

@@ -50,7 +50,8 @@ def encode(instruction: Instruction) -> tuple[int, int]:
         return encode_masked(instruction), 0
     major = _MAJOR[Form.RETURN if opcode.form is Form.CALL and instruction.src else opcode.form]
     registers = (*zip(instruction.dst, (7,), strict=False), *zip(instruction.src, (15, 20), strict=False))
-    word = major | _FUNCTIONS.get(opcode.operation, 0) | sum((register & 31) << at for register, at in registers)
+    function = 0 if opcode.name == "sb" else _FUNCTIONS.get(opcode.operation, 0)  # "byte" is that of lbu
+    word = major | function | sum((register & 31) << at for register, at in registers)
     is_linked = instruction.label and instruction.imm is None
     return word | _placed(instruction.imm or 0, major), _placed(-1, major) if is_linked else 0
 

@@ -20,7 +20,7 @@ from duomask.machine.isa.thumb.wide import WIDE
 FIRST_WIDE = 0xE800
 _BINARY = ("eor", "and", "orr", "bic", "orn", "add", "sub")
 _TRANSFERS = (  # an example of each
-    *(transfers.single(loads, 0, transfers.offset(0, 0), size) for loads, size in ((True, 4), (True, 1), (False, 4))),
+    *(transfers.single(loads, 0, transfers.offset(0, 0), size) for loads in (True, False) for size in (4, 1)),
     transfers.multiple(False, SP, (0,), downwards=True, writeback=True),
     transfers.multiple(True, SP, (0,), downwards=False, writeback=True),
     transfers.multiple(True, SP, (0,), downwards=False, writeback=False, suffix=".w"),
@@ -48,7 +48,7 @@ def _takes_sp(instruction: Instruction) -> bool:
         return src[0] == SP and SP not in src[1:] and not (SP in dst and instruction.shift)
     if opcode.name == "mov":
         return dst != src
-    return opcode.name in ("ldr", "str") or (opcode.name == "ldrb" and SP not in dst)
+    return opcode.name in ("ldr", "str") or (opcode.operation == "byte" and (dst or src)[-1] != SP)
 
 
 class Thumb(InstructionSet):
@@ -144,6 +144,7 @@ THUMB2 = Thumb(
         opcode_of(DataRow("mov", Form.MOVE)),
         opcode_of(DataRow("mvn", Form.MOVE, ".w")),
         *(opcode_of(DataRow(name, Form.CONSTANT, ".w")) for name in ("mov", "mvn")),
+        data.MULTIPLY,  # one cycle for any operands, unlike the long forms on the Cortex-M3
         data.MOVE_LOW,
         data.MOVE_HIGH,
         Opcode("movw {d}, #:lower16:{label}", Form.WIDE_CONSTANT, "address_start"),

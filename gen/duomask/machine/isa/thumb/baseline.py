@@ -90,7 +90,7 @@ ARMV6M = replace(
         *(ADDS, SUBS, ADDS_CONSTANT, SUBS_CONSTANT, COMPARE, COMPARE_CONSTANT, *ADDRESS_PARTS),
         *_rows(0x0040, 0x0840, 0x1040),  # lsls, lsrs and asrs by a constant
         *_rows(0x4600, 0x43C0, 0x2000),  # mov, mvns, and movs of a constant
-        *_rows(0x6800, 0x7800, 0x6000, 0xB401, 0xBC01),  # ldr, ldrb, str, push, pop
+        *_rows(0x6800, 0x7800, 0x6000, 0x7000, 0xB401, 0xBC01),  # ldr, ldrb, str, strb, push, pop
         *_rows(0xD100, 0xD000, 0xE000, 0xB672, 0xB662),  # bne, beq, b, cpsid, cpsie
         *(transfers.CALL, transfers.RETURN, system.READS[16], system.WRITES[16], system.BARRIERS[-1]),
     ),

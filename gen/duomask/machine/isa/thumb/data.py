@@ -202,7 +202,7 @@ def shift_by_register(kind: str, d: int, n: int, m: int, flags: Flags, suffix: s
     return Instruction(_choose(flags, shift_row(kind, False, suffix), shift_row(kind, True, suffix)), (d,), (n, m))
 
 
-MULTIPLY = Opcode("mul {d}, {a}, {b}", Form.TWO_REGISTER, meaning=lambda on, a, b: (on.mul(a, b),))
+MULTIPLY = Opcode("mul {d}, {a}, {b}", Form.TWO_REGISTER, "mul")
 SHORT_MULTIPLY = Opcode(
     "muls {d}, {a}, {b}",
     Form.TWO_REGISTER,
