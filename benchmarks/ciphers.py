@@ -33,6 +33,22 @@ class Cipher:
         return f"duo_{self.name}_{name}"
 
 
+PROTOCOLS = {
+    "aes_ccm_seal": "AES-128-CCM",
+    "aes_gcm": "AES-128-GCM",
+    "sm4_gcm": "SM4-GCM",
+    "chacha20_poly1305": "ChaCha20-Poly1305",
+    "ascon": "Ascon-AEAD128",
+    "hmac": "HMAC-SHA-256",
+}
+KEY_CALLS = {  # each with the bytes that it is measured on
+    "hmac_init": ("`duo_hmac_sha256_init_shares`", 32),
+    "hkdf": ("`duo_hkdf_sha256`", 32),
+    "kdf": ("`duo_aes_cmac_kdf`", 16),
+    "wrap": ("`duo_aes_wrap`", 16),
+    "remask": ("`duo_remask_shares`", 16),
+    "masks": ("`fill` of a `duo_mask_generator`", 224),
+}
 MODES = {"ctr": "CTR", "cbc_encrypt": "CBC encryption", "cbc_decrypt": "CBC decryption", "cmac": "CMAC", "ccm": "CCM"}
 _BOTH = ("encrypt", "decrypt")
 MAIN_TARGET = "cortex-m4"  # randomness and size have goals there too

@@ -15,7 +15,7 @@ from benchmarks.kernels import ROOT, as_in_papers, committed, reports, textbook
 from duomask import DuomaskError
 from duomask.bench import Measurement, measure_function
 from duomask.machine.targets import TARGETS
-from duomask.sim import Argument, Firmware, Output, Public, Rng, Split
+from duomask.sim import Argument, Firmware, Output, Public, Rng, Scratch, Split
 
 
 def _run(*command: object, cwd: Path | None = None) -> str:
@@ -117,6 +117,15 @@ class Library:
         arguments = output, Public("message", length, message), length, Rng(), Split("key", len(key), key)
         within = [f"mode_{cipher.name}_{mode}"]
         return measure_function(self._firmware(entry), entry, arguments, within=within, message_bytes=length)[0]
+
+    def protocol(self, name: str, length: int) -> Measurement:
+        """One message of `length` bytes, without the key's set-up. The key has 32 bytes, of which most take 16."""
+        source, entry = random.Random(length), f"bench_{name}"
+        message, key = Public("message", length, source.randbytes(length)), Split("key", 32, source.randbytes(32))
+        arguments = Scratch(2 * length), message, length, Rng(), key
+        within = [f"protocol_{name}"]
+        measured = measure_function(self._firmware(entry), entry, arguments, within=within, message_bytes=length)
+        return measured[0]
 
     def plain(self, cipher: Cipher, blocks: int) -> Measurement:
         """The unmasked cipher."""

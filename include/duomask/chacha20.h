@@ -11,14 +11,19 @@
 extern "C" {
 #endif
 
-/* The members are private. Do not copy a context: that would pass both shares through one register. */
+/* Private. */
 typedef struct {
-    duo_core_header header;
-    uint32_t key[2 * 8];
     uint32_t keystream[2 * 16]; /* of the block before `position` */
     uint32_t position[4];       /* the next block's counter, then the nonce */
     uint8_t unused;             /* bytes at the end of `keystream` */
     uint8_t phase;
+} duo_chacha20_stream;
+
+/* The members are private. Do not copy a context: that would pass both shares through one register. */
+typedef struct {
+    duo_core_header header;
+    uint32_t keys[2 * 8];
+    duo_chacha20_stream stream;
 } duo_chacha20;
 
 /* The key is share0 ^ share1, which is never computed. */

@@ -36,9 +36,11 @@ typedef enum {
     DUO_ERR_TAG_MISMATCH = 9,      /* the message is not authentic */
     DUO_ERR_TAG_LENGTH = 10,       /* the mode has no tag of this length */
     DUO_ERR_NONCE_LENGTH = 11,     /* the mode has no nonce of this length */
-    DUO_ERR_MESSAGE_LENGTH = 12,   /* the message is too long for a nonce of this length */
+    DUO_ERR_MESSAGE_LENGTH = 12,   /* the mode cannot take, or was not promised, this many bytes */
     DUO_ERR_TOO_LONG = 14,         /* no buffer can have this length */
-    DUO_ERR_KEY_CHANGED = 15       /* the cipher was initialised again after the stream or MAC started */
+    DUO_ERR_KEY_CHANGED = 15,      /* the cipher was initialised again after the stream or MAC started */
+    DUO_ERR_OUT_OF_ORDER = 16,     /* the AEAD stream cannot take this step now */
+    DUO_ERR_COUNTER_LENGTH = 17    /* the derivation has no counter of this length */
 } duo_status;
 
 /* A short English description; never null. */
@@ -78,8 +80,18 @@ typedef struct {
     size_t nonce_len;
     const uint8_t *ad;
     size_t ad_len;
-    size_t blocks_done;
-} duo_core_ccm;
+    size_t done; /* bytes of output */
+} duo_core_aead;
+
+/* Of a call that reads or writes a secret as two strings. */
+typedef struct {
+    uint8_t *out1;
+    const uint8_t *in1;
+    size_t *key_len;
+    const uint8_t *suffix;
+    size_t prefix_len, counter_len, suffix_len;
+    size_t done; /* bytes of output */
+} duo_core_split;
 
 /* The first member of every cipher's context. */
 typedef struct {
@@ -90,7 +102,8 @@ typedef struct {
     duo_core_call call;
     union {
         duo_core_cbc cbc;
-        duo_core_ccm ccm;
+        duo_core_aead aead;
+        duo_core_split split;
     } mode; /* the call's other arguments */
 } duo_core_header;
 

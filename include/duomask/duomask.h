@@ -3,10 +3,15 @@
 #define DUOMASK_DUOMASK_H
 
 /* IWYU pragma: begin_exports */
+#include "aead.h"
 #include "aes.h"
+#include "ascon.h"
 #include "chacha20.h"
 #include "core.h"
+#include "generator.h"
+#include "hmac.h"
 #include "interrupts.h"
+#include "keys.h"
 #include "modes.h"
 #include "ops.h"
 #include "sm4.h"

@@ -30,14 +30,19 @@ typedef struct {
     uint32_t pending_len, has_spare;
 } duo_modes_mac;
 
+/* Private. */
+typedef struct {
+    uint32_t counter[4];
+    uint32_t keystream[2 * 4];
+    uint32_t next, end; /* the unused bytes of `keystream` */
+} duo_modes_stream;
+
 /* CTR (NIST SP 800-38A). The whole block counts, as one big-endian number. Never use a value twice under one key. */
 
 /* Do not copy a context: that would pass both shares through one register. */
 typedef struct {
     duo_modes_header header;
-    uint32_t counter[4];
-    uint32_t keystream[2 * 4];
-    uint32_t next, end; /* the unused bytes of `keystream` */
+    duo_modes_stream stream;
 } duo_ctr;
 
 /* The stream keeps a pointer to `c`. */
@@ -80,6 +85,7 @@ DUO_MUST_CHECK duo_status duo_speck128_cbc_decrypt(duo_speck128 *c, uint8_t iv[1
 typedef struct {
     duo_modes_header header;
     duo_modes_mac mac;
+    uint8_t *out1; /* of a call that has stopped */
 } duo_cmac;
 
 /* The MAC keeps a pointer to `c`. */
@@ -89,10 +95,11 @@ DUO_MUST_CHECK duo_status duo_speck128_cmac_start(duo_cmac *m, duo_speck128 *c);
 
 DUO_MUST_CHECK duo_status duo_cmac_update(duo_cmac *m, const uint8_t *in, size_t len);
 
-/* Both end the message and wipe `m`, unless the random source stops them. duo_cmac_verify never unmasks the right tag.
- */
+/* These end the message and wipe `m`, unless the random source stops them. duo_cmac_verify never unmasks the right tag,
+ * and returns DUO_ERR_TAG_MISMATCH for another. duo_cmac_finish_shares writes two strings whose XOR is the tag. */
 DUO_MUST_CHECK duo_status duo_cmac_finish(duo_cmac *m, uint8_t *tag, size_t tag_len);
 DUO_MUST_CHECK duo_status duo_cmac_verify(duo_cmac *m, const uint8_t *tag, size_t tag_len);
+DUO_MUST_CHECK duo_status duo_cmac_finish_shares(duo_cmac *m, uint8_t *out0, uint8_t *out1, size_t tag_len);
 
 /* Finishes the last call, if the random source stopped it. Its buffers must be as it left them. */
 DUO_MUST_CHECK duo_status duo_cmac_resume(duo_cmac *m);

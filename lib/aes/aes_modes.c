@@ -4,8 +4,10 @@
 #include <duomask/core.h>
 #include <duomask/modes.h>
 
+#include "aead/mode.h"
 #include "core/key.h"
 #include "duo_aes.h"
+#include "keys/ciphers.h"
 #include "modes/cipher.h"
 
 #define BLOCK_LEN 16
@@ -33,4 +35,9 @@ static const duo_modes_cipher decryption = DUO_MODES_CIPHER(aes, DUO_TAG_AES, BL
 static const duo_ctr_cipher counting = {DUO_MODES_CIPHER(aes, DUO_TAG_AES, BLOCK_LEN, encryptors, 0), counters};
 
 DUO_DEFINE_CTR_AND_CBC(aes, BLOCK_LEN, counting, encryption, decryption)
-DUO_DEFINE_CMAC_AND_CCM(aes, encryption)
+DUO_DEFINE_BLOCKS_IN_SHARES(aes, BLOCK_LEN, encryption, decryption)
+DUO_DEFINE_CMAC(aes, encryption)
+DUO_DEFINE_KDF(aes, encryption)
+DUO_DEFINE_CCM(aes, encryption)
+DUO_DEFINE_GCM(aes, counting)
+DUO_DEFINE_WRAP(aes, encryption, decryption)

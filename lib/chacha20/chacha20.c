@@ -1,3 +1,5 @@
+#include "chacha20/stream.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -31,12 +33,11 @@
 #define BLOCK_RANDOM_WORDS DUO_CHACHA20_SMALL_BLOCK_RANDOM_WORDS
 #endif
 
-#define BLOCK_SCRATCH_WORDS DUO_DRAW_WORDS(DUO_MAX(BLOCK_RANDOM_WORDS, DUO_CHACHA20_REMASK_RANDOM_WORDS))
-#define BATCH_RANDOM_WORDS  DUO_DRAW_WORDS(DUO_CHACHA20_XOR_BATCH_RANDOM_WORDS)
+#define BATCH_RANDOM_WORDS DUO_DRAW_WORDS(DUO_CHACHA20_XOR_BATCH_RANDOM_WORDS)
 
 /* All steps of a call use the same, to save stack. None leaves a mask or data in it. */
 typedef union {
-    uint32_t random[BLOCK_SCRATCH_WORDS];
+    uint32_t random[DUO_DRAW_WORDS(BLOCK_RANDOM_WORDS)];
     uint32_t block[BLOCK_WORDS];
 #if DUOMASK_BULK
     struct {
@@ -50,7 +51,7 @@ enum phase { STOPPED, RUNNING, PAST_LAST_BLOCK };
 static duo_status init(duo_chacha20 *c, duo_rng rng, duo_key key)
 {
     static const duo_schedule as_given = {KEY_LEN, NULL, 0};
-    static const duo_context_type type = {DUO_TAG_CHACHA20, sizeof *c, offsetof(duo_chacha20, key), &as_given, 1};
+    static const duo_context_type type = {DUO_TAG_CHACHA20, sizeof *c, offsetof(duo_chacha20, keys), &as_given, 1};
     return duo_core_init(c, &type, rng, key, NULL);
 }
 
@@ -64,12 +65,15 @@ duo_status duo_chacha20_init_shares(duo_chacha20 *c, duo_rng rng, const uint8_t 
     return init(c, rng, duo_split_key(share0, share1, KEY_LEN));
 }
 
-static void stop(duo_chacha20 *c)
+void duo_chacha20_seek(duo_chacha20_stream *s, const uint8_t nonce[12], uint32_t counter)
 {
-    duo_core_wipe_words(c->keystream, DUO_COUNT(c->keystream));
-    c->unused = 0;
-    c->phase = STOPPED;
-    c->header.call.run = NULL;
+    duo_core_wipe_words(s->keystream, DUO_COUNT(s->keystream));
+    s->unused = 0;
+    s->phase = nonce == NULL ? STOPPED : RUNNING;
+    s->position[0] = counter;
+    if (nonce != NULL) {
+        duo_core_load_words(s->position + 1, nonce, 3);
+    }
 }
 
 duo_status duo_chacha20_start(duo_chacha20 *c, const uint8_t nonce[12], uint32_t counter)
@@ -79,37 +83,32 @@ duo_status duo_chacha20_start(duo_chacha20 *c, const uint8_t nonce[12], uint32_t
         return status;
     }
     /* Even if the nonce is missing: a caller who overlooks that must not go on under the old one. */
-    stop(c);
-    if (nonce == NULL) {
-        return DUO_ERR_NULL_POINTER;
-    }
-    c->position[0] = counter;
-    duo_core_load_words(c->position + 1, nonce, 3);
-    c->phase = RUNNING;
-    return DUO_OK;
+    c->header.call.run = NULL;
+    duo_chacha20_seek(&c->stream, nonce, counter);
+    return nonce == NULL ? DUO_ERR_NULL_POINTER : DUO_OK;
 }
 
-static bool has_room(const duo_chacha20 *c, size_t len)
+static bool has_room(const duo_chacha20_stream *s, size_t len)
 {
-    return len <= c->unused ||
-           (c->phase == RUNNING && (len - c->unused - 1) / BLOCK_LEN <= UINT32_MAX - c->position[0]);
+    return len <= s->unused ||
+           (s->phase == RUNNING && (len - s->unused - 1) / BLOCK_LEN <= UINT32_MAX - s->position[0]);
 }
 
-static void advance(duo_chacha20 *c, size_t blocks)
+static void advance(duo_chacha20_stream *s, size_t blocks)
 {
-    c->position[0] += (uint32_t)blocks;
-    if (c->position[0] == 0) {
-        c->phase = PAST_LAST_BLOCK;
+    s->position[0] += (uint32_t)blocks;
+    if (s->position[0] == 0) {
+        s->phase = PAST_LAST_BLOCK;
     }
 }
 
-static duo_status next_block(duo_chacha20 *c, uint32_t *random)
+static duo_status next_block(duo_chacha20 *c, duo_chacha20_stream *s, uint32_t *random)
 {
     duo_status status = duo_core_draw(random, &c->header.rng, BLOCK_RANDOM_WORDS);
     if (status == DUO_OK) {
-        BLOCK_KERNEL(c->keystream, c->key, c->position, random);
-        c->unused = BLOCK_LEN;
-        advance(c, 1);
+        BLOCK_KERNEL(s->keystream, c->keys, s->position, random);
+        s->unused = BLOCK_LEN;
+        advance(s, 1);
     }
     duo_core_wipe_words(random, BLOCK_RANDOM_WORDS);
     return status;
@@ -131,45 +130,46 @@ static void xor_block(uint8_t *out, const uint8_t *in, const uint32_t *keystream
 }
 
 /* Uses as much of the stored keystream as `len` allows, and returns how much that was. */
-static size_t xor_unused(duo_chacha20 *c, uint8_t *out, const uint8_t *in, size_t len, uint32_t *block)
+static size_t xor_unused(duo_chacha20_stream *s, uint8_t *out, const uint8_t *in, size_t len, uint32_t *block)
 {
     static void (*const xor_byte[])(uint32_t *, const uint32_t *, const uint32_t *) = {
         duo_chacha20_xor_byte_0, duo_chacha20_xor_byte_1, duo_chacha20_xor_byte_2, duo_chacha20_xor_byte_3};
-    size_t count = DUO_MIN(len, (size_t)c->unused);
+    size_t count = DUO_MIN(len, (size_t)s->unused);
     if (count == BLOCK_LEN) {
-        xor_block(out, in, c->keystream, block);
+        xor_block(out, in, s->keystream, block);
     } else {
-        for (size_t i = 0, at = BLOCK_LEN - (size_t)c->unused; i < count; i++, at++) {
+        for (size_t i = 0, at = BLOCK_LEN - (size_t)s->unused; i < count; i++, at++) {
             uint32_t byte = in[i];
-            xor_byte[at % 4](&byte, c->keystream + 2 * (at / 4), NULL);
+            xor_byte[at % 4](&byte, s->keystream + 2 * (at / 4), NULL);
             out[i] = (uint8_t)byte;
         }
     }
-    c->unused = (uint8_t)(c->unused - count);
+    s->unused = (uint8_t)(s->unused - count);
     return count;
 }
 
 #if DUOMASK_BULK
 /* Takes the next `blocks` whole blocks. A short batch is padded with its own blocks, so that the kernel reveals nothing
  * but the output. */
-static duo_status xor_batch(duo_chacha20 *c, uint8_t *out, const uint8_t *in, size_t blocks, scratch *room)
+static duo_status xor_batch(duo_chacha20 *c, duo_chacha20_stream *s, uint8_t *out, const uint8_t *in, size_t blocks,
+                            scratch *room)
 {
     uint32_t *random = room->batch.random, *counters = room->batch.counters, *words = room->batch.words;
     duo_status status = duo_core_draw(random, &c->header.rng, DUO_CHACHA20_XOR_BATCH_RANDOM_WORDS);
     if (status == DUO_OK) {
         for (size_t i = 0; i < blocks; i++) {
-            counters[i] = c->position[0] + (uint32_t)i;
+            counters[i] = s->position[0] + (uint32_t)i;
         }
-        advance(c, blocks);
+        advance(s, blocks);
         if (blocks == BATCH_BLOCKS && duo_core_are_words(out, in)) {
             void (*volatile opaque)(uint32_t *, const uint32_t *, const uint32_t *, const uint32_t *, const uint32_t *,
                                     const uint32_t *) = duo_chacha20_xor_batch;
-            opaque((void *)out, (const void *)in, c->key, counters, c->position + 1, random);
+            opaque((void *)out, (const void *)in, c->keys, counters, s->position + 1, random);
         } else {
             duo_core_load_words(words, in, blocks * BLOCK_WORDS);
             duo_core_repeat_words(words, blocks * BLOCK_WORDS, DUO_COUNT(room->batch.words));
             duo_core_repeat_words(counters, blocks, BATCH_BLOCKS);
-            duo_chacha20_xor_batch(words, words, c->key, counters, c->position + 1, random);
+            duo_chacha20_xor_batch(words, words, c->keys, counters, s->position + 1, random);
             duo_core_store_words(out, words, blocks * BLOCK_WORDS);
             duo_core_wipe_words(words, DUO_COUNT(room->batch.words));
         }
@@ -178,12 +178,13 @@ static duo_status xor_batch(duo_chacha20 *c, uint8_t *out, const uint8_t *in, si
 }
 
 /* Takes batches for as long as they pay, and adds their bytes to `done`. */
-static duo_status xor_batches(duo_chacha20 *c, uint8_t *out, const uint8_t *in, size_t len, size_t *done, scratch *room)
+static duo_status xor_batches(duo_chacha20 *c, duo_chacha20_stream *s, uint8_t *out, const uint8_t *in, size_t len,
+                              size_t *done, scratch *room)
 {
     duo_status status = DUO_OK;
     while (status == DUO_OK && (len - *done) / BLOCK_LEN >= DUO_CHACHA20_LEAST_BATCH_BLOCKS) {
         const size_t blocks = DUO_MIN((len - *done) / BLOCK_LEN, BATCH_BLOCKS);
-        status = xor_batch(c, out + *done, in + *done, blocks, room);
+        status = xor_batch(c, s, out + *done, in + *done, blocks, room);
         *done += status == DUO_OK ? blocks * BLOCK_LEN : 0;
     }
     duo_core_wipe_words(room->batch.random, DUO_CHACHA20_XOR_BATCH_RANDOM_WORDS);
@@ -191,23 +192,47 @@ static duo_status xor_batches(duo_chacha20 *c, uint8_t *out, const uint8_t *in, 
 }
 #endif
 
+duo_status duo_chacha20_remask_keys(void *context)
+{
+    duo_chacha20 *c = context;
+    uint32_t random[DUO_DRAW_WORDS(DUO_CHACHA20_REMASK_RANDOM_WORDS)];
+    return duo_core_remask_with(duo_chacha20_remask, DUO_CHACHA20_REMASK_RANDOM_WORDS, c->keys, &c->header.rng, random);
+}
+
+duo_status duo_chacha20_next_block(duo_chacha20 *c, duo_chacha20_stream *s)
+{
+    uint32_t random[DUO_DRAW_WORDS(BLOCK_RANDOM_WORDS)];
+    return next_block(c, s, random);
+}
+
+duo_status duo_chacha20_run(duo_chacha20 *c, duo_chacha20_stream *s, uint8_t *out, const uint8_t *in, size_t len,
+                            size_t *written)
+{
+    scratch room;
+    duo_status status = DUO_OK;
+    size_t done = 0;
+    while (status == DUO_OK && done < len) {
+        if (s->unused > 0) {
+            done += xor_unused(s, out + done, in + done, len - done, room.block);
+#if DUOMASK_BULK
+        } else if ((len - done) / BLOCK_LEN >= DUO_CHACHA20_LEAST_BATCH_BLOCKS) {
+            status = xor_batches(c, s, out, in, len, &done, &room);
+#endif
+        } else {
+            status = next_block(c, s, room.random);
+        }
+    }
+    *written = done;
+    return status;
+}
+
 static duo_status stream(void *context, const void *how, uint8_t *out, const uint8_t *in, size_t len)
 {
     duo_chacha20 *c = context;
-    scratch room;
-    duo_status status = duo_core_remask_with(duo_chacha20_remask, DUO_CHACHA20_REMASK_RANDOM_WORDS, c->key,
-                                             &c->header.rng, room.random);
     size_t done = 0;
-    while (status == DUO_OK && done < len) {
-        if (c->unused > 0) {
-            done += xor_unused(c, out + done, in + done, len - done, room.block);
-#if DUOMASK_BULK
-        } else if ((len - done) / BLOCK_LEN >= DUO_CHACHA20_LEAST_BATCH_BLOCKS) {
-            status = xor_batches(c, out, in, len, &done, &room);
-#endif
-        } else {
-            status = next_block(c, room.random);
-        }
+    duo_status status = duo_chacha20_remask_keys(c);
+    if (status == DUO_OK) {
+        status = duo_chacha20_run(c, &c->stream, out, in, len, &done);
     }
     if (status != DUO_OK) {
         c->header.call = (duo_core_call){stream, how, out + done, in + done, len - done};
@@ -221,14 +246,14 @@ duo_status duo_chacha20_xor(duo_chacha20 *c, uint8_t *out, const uint8_t *in, si
     if (status != DUO_OK) {
         return status;
     }
-    if (c->phase == STOPPED || c->header.call.run != NULL) {
+    if (c->stream.phase == STOPPED || c->header.call.run != NULL) {
         return DUO_ERR_NOT_STARTED;
     }
     status = duo_core_check_buffers(out, len, in, len);
     if (status != DUO_OK || len == 0) {
         return status;
     }
-    if (!has_room(c, len)) {
+    if (!has_room(&c->stream, len)) {
         return DUO_ERR_COUNTER_EXHAUSTED;
     }
     return stream(c, NULL, out, in, len);

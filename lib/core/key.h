@@ -18,7 +18,11 @@ enum {
     DUO_TAG_SPECK128,
     DUO_TAG_CHACHA20,
     DUO_TAG_CTR,
-    DUO_TAG_CMAC
+    DUO_TAG_CMAC,
+    DUO_TAG_ASCON,
+    DUO_TAG_HMAC,
+    DUO_TAG_AEAD,
+    DUO_TAG_GENERATOR
 };
 
 /* A key as the caller gave it. */

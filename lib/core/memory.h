@@ -68,6 +68,14 @@ static inline bool duo_core_are_words(const void *out, const void *in)
 void duo_core_load_words(uint32_t *words, const uint8_t *bytes, size_t count);
 void duo_core_store_words(uint8_t *bytes, const uint32_t *words, size_t count);
 
+/* The low `len` bytes of a public number. Volatile, so that no compiler joins them into a misaligned store. */
+static inline void duo_core_store_big_endian(volatile uint8_t *bytes, size_t len, uint64_t number)
+{
+    for (; len > 0; number >>= 8) {
+        bytes[--len] = (uint8_t)number;
+    }
+}
+
 /* For a few public words. The source is volatile, or a compiler would call memcpy, which may move single bytes. */
 static inline void duo_core_copy_words(uint32_t *to, const volatile uint32_t *from, size_t count)
 {

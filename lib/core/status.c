@@ -28,11 +28,15 @@ const char *duo_strerror(duo_status status)
     case DUO_ERR_NONCE_LENGTH:
         return "the mode has no nonce of this length";
     case DUO_ERR_MESSAGE_LENGTH:
-        return "the message is too long for a nonce of this length";
+        return "the message or its associated data is too long for the mode, or not as long as was announced";
     case DUO_ERR_TOO_LONG:
         return "no buffer can have this length";
     case DUO_ERR_KEY_CHANGED:
         return "the cipher was initialised again after the stream or MAC started";
+    case DUO_ERR_OUT_OF_ORDER:
+        return "the stream cannot take this step now: associated data comes first, and decryption after verification";
+    case DUO_ERR_COUNTER_LENGTH:
+        return "the derivation has no counter of this length";
     }
     return "unknown status";
 }

@@ -96,15 +96,7 @@ static void unchain(duo_job *job, uint8_t *out, const uint8_t *in, const uint32_
 /* Runs one kernel, and returns how many bytes that served. */
 static size_t decrypt_batch(duo_job *job, uint8_t *out, const uint8_t *in, size_t len, uint32_t *batch)
 {
-    const duo_share_kernel *kernel = duo_job_prepare(job, len);
-    const size_t used = DUO_MIN(len, kernel->len);
-    for (size_t at = 0; at < kernel->len; at += DUO_UNIT_LEN) {
-        if (at < used) {
-            duo_job_load(job, 0, in + at, DUO_MIN(used - at, DUO_UNIT_LEN));
-        }
-        duo_job_mask(job, batch + DUO_SHARE_WORDS(at));
-    }
-    duo_job_run(job, kernel, batch);
+    const size_t used = duo_job_run_batch(job, batch, in, len);
     for (size_t at = 0; at < used; at += DUO_UNIT_LEN) {
         unchain(job, out + at, in + at, batch + DUO_SHARE_WORDS(at), DUO_MIN(used - at, DUO_UNIT_LEN));
     }

@@ -93,6 +93,12 @@ typedef struct {
     const duo_ctr_kernel *kernels; /* for each key length, if it has any */
 } duo_ctr_cipher;
 
+/* For the `encryption` of a duo_ctr_cipher. */
+static inline const duo_ctr_kernel *duo_ctr_kernels(const duo_modes_cipher *encryption)
+{
+    return ((const duo_ctr_cipher *)(const void *)encryption)->kernels;
+}
+
 /* Each is all of a public function, checks included. `context` is the cipher's. */
 
 DUO_MUST_CHECK duo_status duo_modes_ctr_start(duo_ctr *s, const duo_ctr_cipher *cipher, void *context,
@@ -103,12 +109,8 @@ DUO_MUST_CHECK duo_status duo_modes_cbc_encrypt(const duo_modes_cipher *encrypti
 DUO_MUST_CHECK duo_status duo_modes_cbc_decrypt(const duo_modes_cipher *decryption, void *context, uint8_t *iv,
                                                 uint8_t *out, const uint8_t *in, size_t len);
 
-/* The rest need blocks of 16 bytes. */
-
+/* It needs blocks of 16 bytes. */
 DUO_MUST_CHECK duo_status duo_modes_cmac_start(duo_cmac *m, const duo_modes_cipher *encryption, void *context);
-
-DUO_MUST_CHECK duo_status duo_modes_ccm(const duo_modes_cipher *encryption, void *context,
-                                        const duo_core_ccm *arguments, uint8_t *out, const uint8_t *in, size_t len);
 
 /* These define the public functions of the cipher X. */
 
@@ -128,25 +130,10 @@ DUO_MUST_CHECK duo_status duo_modes_ccm(const duo_modes_cipher *encryption, void
         return duo_modes_cbc_decrypt(&(decryption), c, iv, out, in, duo_core_len(blocks, block_len));                  \
     }
 
-#define DUO_DEFINE_CMAC_AND_CCM(X, encryption)                                                                         \
+#define DUO_DEFINE_CMAC(X, encryption)                                                                                 \
     duo_status duo_##X##_cmac_start(duo_cmac *m, duo_##X *c)                                                           \
     {                                                                                                                  \
         return duo_modes_cmac_start(m, &(encryption), c);                                                              \
-    }                                                                                                                  \
-    /* NOLINTNEXTLINE(readability-non-const-parameter): `tag` is written through `arguments` */                        \
-    duo_status duo_##X##_ccm_encrypt(duo_##X *c, uint8_t *out, uint8_t *tag, size_t tag_len, const uint8_t *nonce,     \
-                                     size_t nonce_len, const uint8_t *ad, size_t ad_len, const uint8_t *in,            \
-                                     size_t len)                                                                       \
-    {                                                                                                                  \
-        const duo_core_ccm arguments = {tag, NULL, tag_len, nonce, nonce_len, ad, ad_len, 0};                          \
-        return duo_modes_ccm(&(encryption), c, &arguments, out, in, len);                                              \
-    }                                                                                                                  \
-    duo_status duo_##X##_ccm_decrypt(duo_##X *c, uint8_t *out, const uint8_t *tag, size_t tag_len,                     \
-                                     const uint8_t *nonce, size_t nonce_len, const uint8_t *ad, size_t ad_len,         \
-                                     const uint8_t *in, size_t len)                                                    \
-    {                                                                                                                  \
-        const duo_core_ccm arguments = {NULL, tag, tag_len, nonce, nonce_len, ad, ad_len, 0};                          \
-        return duo_modes_ccm(&(encryption), c, &arguments, out, in, len);                                              \
     }
 
 #endif

@@ -1,3 +1,5 @@
+#include "modes/cmac.h"
+
 #include <stddef.h>
 #include <stdint.h>
 
@@ -9,6 +11,7 @@
 #include "modes/cipher.h"
 #include "modes/job.h"
 #include "modes/mac.h"
+#include "modes/split.h"
 
 /* The subkeys come from this block's encryption. As words, for the sake of their alignment. */
 static const uint32_t zero_words[DUO_UNIT_WORDS];
@@ -17,6 +20,11 @@ static const uint32_t zero_words[DUO_UNIT_WORDS];
 duo_status duo_modes_cmac_start(duo_cmac *m, const duo_modes_cipher *encryption, void *context)
 {
     return duo_modes_start((duo_modes_header *)m, sizeof *m, DUO_TAG_CMAC, encryption, context);
+}
+
+size_t duo_cmac_append(duo_job *job, duo_modes_mac *mac, const uint8_t *in, size_t len)
+{
+    return duo_mac_append(job, mac, in, len, ZERO_BLOCK);
 }
 
 /* A duo_core_function, without an output. */
@@ -32,7 +40,7 @@ static duo_status update(void *context, const void *how, uint8_t *out, const uin
     if (status != DUO_OK) {
         return status;
     }
-    const size_t done = duo_mac_append(&job, &m->mac, in, len, ZERO_BLOCK);
+    const size_t done = duo_cmac_append(&job, &m->mac, in, len);
     if (job.status != DUO_OK) {
         m->header.call = (duo_core_call){update, how, out, in + done, len - done};
     }
@@ -44,9 +52,9 @@ duo_status duo_cmac_update(duo_cmac *m, const uint8_t *in, size_t len)
     return update(m, NULL, NULL, in, len);
 }
 
-/* Leaves the whole tag in the state of `last`, which starts as zeros. `mac` keeps its value, in case the job fails. */
-static void chain_last_block(duo_job *job, duo_modes_mac *last, duo_modes_mac *mac)
+void duo_cmac_tag(duo_job *job, duo_modes_mac *last, duo_modes_mac *mac)
 {
+    duo_mac_wipe(last);
     uint32_t *subkey = last->state;
     if (duo_mac_spare(mac) == NULL) {
         duo_mac_flush(job, last, ZERO_BLOCK);
@@ -64,12 +72,13 @@ static void chain_last_block(duo_job *job, duo_modes_mac *last, duo_modes_mac *m
     }
     /* After a message of one block the state is still a plain zero, and would hide nothing. */
     duo_job_refresh(job, mac->state, mac->state);
-    duo_job_add(job, last->state, mac->state, DUO_UNIT_LEN);
+    duo_job_add(job, last->state, mac->state, 0, DUO_UNIT_LEN);
     duo_mac_flush(job, last, ZERO_BLOCK);
 }
 
-/* Writes the tag to `out`, or else compares it with `expected`. */
-static duo_status finish(void *context, const void *how, uint8_t *out, const uint8_t *expected, size_t tag_len)
+/* Writes the tag to `out`, or else compares it with `expected`. If there is a `splitter`, `out` takes only one share.
+ */
+static duo_status finish(void *context, const void *splitter, uint8_t *out, const uint8_t *expected, size_t tag_len)
 {
     duo_cmac *m = context;
     duo_job job;
@@ -85,9 +94,10 @@ static duo_status finish(void *context, const void *how, uint8_t *out, const uin
     }
 
     duo_modes_mac last;
-    duo_mac_wipe(&last);
-    chain_last_block(&job, &last, &m->mac);
-    if (out != NULL) {
+    duo_cmac_tag(&job, &last, &m->mac);
+    if (splitter != NULL) {
+        ((const duo_splitter *)splitter)->run(&job, out, m->out1, last.state, tag_len);
+    } else if (out != NULL) {
         duo_job_load(&job, 0, NULL, 0);
         duo_job_release(&job, out, last.state, 0, tag_len);
     } else {
@@ -95,7 +105,7 @@ static duo_status finish(void *context, const void *how, uint8_t *out, const uin
     }
     duo_mac_wipe(&last);
     if (duo_job_is_stopped(&job)) {
-        m->header.call = (duo_core_call){finish, how, out, expected, tag_len};
+        m->header.call = (duo_core_call){finish, splitter, out, expected, tag_len};
     } else {
         duo_cmac_wipe(m);
     }
@@ -110,6 +120,19 @@ duo_status duo_cmac_finish(duo_cmac *m, uint8_t *tag, size_t tag_len)
 duo_status duo_cmac_verify(duo_cmac *m, const uint8_t *tag, size_t tag_len)
 {
     return finish(m, NULL, NULL, tag, tag_len);
+}
+
+duo_status duo_cmac_finish_shares(duo_cmac *m, uint8_t *out0, uint8_t *out1, size_t tag_len)
+{
+    const duo_status status =
+        m == NULL ? DUO_ERR_NULL_POINTER : duo_split_check(out0, out1, tag_len <= DUO_UNIT_LEN ? tag_len : 0);
+    if (status != DUO_OK) {
+        return status;
+    }
+    if (m->header.call.run == NULL) {
+        m->out1 = out1;
+    }
+    return finish(m, &duo_split_splitter, out0, NULL, tag_len);
 }
 
 duo_status duo_cmac_resume(duo_cmac *m)

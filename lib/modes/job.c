@@ -45,11 +45,9 @@ duo_status duo_job_begin(duo_job *job, const duo_modes_cipher *cipher, void *con
     if (status != DUO_OK) {
         return status;
     }
-    job->status = DUO_OK;
     job->cipher = cipher;
     job->context = context;
-    job->has_remasked = false;
-    job->widest_len = job->released = job->next = job->end = job->most = 0;
+    duo_job_open(job, &job->context->rng);
     for (size_t i = 0; i < cipher->key_len_count; i++) {
         if (cipher->kernels[i].key_len == job->context->key_len) {
             job->kernels = &cipher->kernels[i];
@@ -82,11 +80,10 @@ duo_status duo_job_end(duo_job *job)
     return job->status;
 }
 
-/* Makes sure of `count` unused random words. */
-static bool reserve(duo_job *job, size_t count)
+bool duo_job_reserve(duo_job *job, size_t count)
 {
     if (job->status == DUO_OK && job->end - job->next < count) {
-        job->status = duo_core_draw(job->random, &job->context->rng, count);
+        job->status = duo_core_draw(job->random, job->rng, count);
         job->next = 0;
         job->end = count;
         job->most = DUO_MAX(job->most, job->end);
@@ -94,23 +91,13 @@ static bool reserve(duo_job *job, size_t count)
     return job->status == DUO_OK;
 }
 
-static const uint32_t *take(duo_job *job, size_t count)
-{
-    job->next += count;
-    return job->random + job->next - count;
-}
-
-/* Calls a kernel with its random words, unless the job has failed. */
-#define STEP(job, kernel, random_words, ...)                                                                           \
-    (reserve(job, random_words) ? kernel(__VA_ARGS__, take(job, random_words)) : (void)0)
-
 const duo_share_kernel *duo_job_prepare(duo_job *job, size_t len)
 {
     const size_t most_narrow_len = (job->cipher->least_bulk_blocks - 1) * job->cipher->block_len;
     const bool is_bulk = job->kernels->bulk.run != NULL && len > most_narrow_len;
     const duo_share_kernel *kernel = is_bulk ? &job->kernels->bulk : &job->kernels->narrow;
     const size_t units = (kernel->len + DUO_UNIT_LEN - 1) / DUO_UNIT_LEN;
-    reserve(job, units * DUO_MODES_MASK_RANDOM_WORDS);
+    duo_job_reserve(job, units * DUO_MODES_MASK_RANDOM_WORDS);
     job->widest_len = DUO_MAX(job->widest_len, units * DUO_UNIT_LEN);
     return kernel;
 }
@@ -122,7 +109,7 @@ void duo_job_wipe_batch(const duo_job *job, uint32_t *batch)
 
 const uint32_t *duo_job_random(duo_job *job, size_t count)
 {
-    return reserve(job, count) ? take(job, count) : NULL;
+    return duo_job_reserve(job, count) ? duo_job_take(job, count) : NULL;
 }
 
 const uint32_t *duo_job_keys(duo_job *job)
@@ -137,7 +124,21 @@ const uint32_t *duo_job_keys(duo_job *job)
 void duo_job_run(duo_job *job, const duo_share_kernel *kernel, uint32_t *units)
 {
     const uint32_t *keys = duo_job_keys(job);
-    STEP(job, kernel->run, kernel->random_words, units, keys);
+    DUO_JOB_STEP(job, kernel->run, kernel->random_words, units, keys);
+}
+
+size_t duo_job_run_batch(duo_job *job, uint32_t *batch, const uint8_t *in, size_t len)
+{
+    const duo_share_kernel *kernel = duo_job_prepare(job, len);
+    const size_t used = DUO_MIN(len, kernel->len);
+    for (size_t at = 0; at < kernel->len; at += DUO_UNIT_LEN) {
+        if (at < used) {
+            duo_job_load(job, 0, in + at, DUO_MIN(used - at, DUO_UNIT_LEN));
+        }
+        duo_job_mask(job, batch + DUO_SHARE_WORDS(at));
+    }
+    duo_job_run(job, kernel, batch);
+    return used;
 }
 
 void duo_job_load(duo_job *job, size_t at, const uint8_t *bytes, size_t count)
@@ -150,17 +151,17 @@ void duo_job_load(duo_job *job, size_t at, const uint8_t *bytes, size_t count)
 
 void duo_job_mask(duo_job *job, uint32_t *unit)
 {
-    STEP(job, duo_modes_mask, DUO_MODES_MASK_RANDOM_WORDS, unit, job->data);
+    DUO_JOB_STEP(job, duo_modes_mask, DUO_MODES_MASK_RANDOM_WORDS, unit, job->data);
 }
 
 void duo_job_refresh(duo_job *job, uint32_t *copy, const uint32_t *unit)
 {
-    STEP(job, duo_modes_refresh, DUO_MODES_REFRESH_RANDOM_WORDS, copy, unit);
+    DUO_JOB_STEP(job, duo_modes_refresh, DUO_MODES_REFRESH_RANDOM_WORDS, copy, unit);
 }
 
 void duo_job_absorb(duo_job *job, uint32_t *sum, const uint32_t *unit)
 {
-    STEP(job, duo_modes_absorb, DUO_MODES_ABSORB_RANDOM_WORDS, sum, unit, job->data);
+    DUO_JOB_STEP(job, duo_modes_absorb, DUO_MODES_ABSORB_RANDOM_WORDS, sum, unit, job->data);
 }
 
 /* Ones in the bytes of word `index` that come before byte `end` of the unit. */
@@ -172,7 +173,7 @@ static uint32_t bytes_before(size_t end, size_t index)
     return end >= 4 * index + 4 ? UINT32_MAX : ((uint32_t)1 << 8 * (end % 4)) - 1;
 }
 
-static const uint32_t *select_bytes(uint32_t select[DUO_UNIT_WORDS], size_t at, size_t count)
+const uint32_t *duo_job_select(uint32_t select[DUO_UNIT_WORDS], size_t at, size_t count)
 {
     for (size_t i = 0; i < DUO_UNIT_WORDS; i++) {
         select[i] = bytes_before(at + count, i) ^ bytes_before(at, i);
@@ -180,25 +181,25 @@ static const uint32_t *select_bytes(uint32_t select[DUO_UNIT_WORDS], size_t at, 
     return select;
 }
 
-void duo_job_add(duo_job *job, uint32_t *unit, const uint32_t *other, size_t count)
+void duo_job_add(duo_job *job, uint32_t *unit, const uint32_t *other, size_t at, size_t count)
 {
     uint32_t select[DUO_UNIT_WORDS];
-    STEP(job, duo_modes_add, DUO_MODES_ADD_RANDOM_WORDS, unit, other, select_bytes(select, 0, count));
+    DUO_JOB_STEP(job, duo_modes_add, DUO_MODES_ADD_RANDOM_WORDS, unit, other, duo_job_select(select, at, count));
 }
 
 void duo_job_double(duo_job *job, uint32_t *unit)
 {
-    STEP(job, duo_modes_double, DUO_MODES_DOUBLE_RANDOM_WORDS, unit);
+    DUO_JOB_STEP(job, duo_modes_double, DUO_MODES_DOUBLE_RANDOM_WORDS, unit);
 }
 
 void duo_job_release(duo_job *job, uint8_t *out, const uint32_t *unit, size_t at, size_t count)
 {
     if (count == DUO_UNIT_LEN) {
-        STEP(job, duo_modes_release, DUO_MODES_RELEASE_RANDOM_WORDS, job->data, unit);
+        DUO_JOB_STEP(job, duo_modes_release, DUO_MODES_RELEASE_RANDOM_WORDS, job->data, unit);
     } else {
         uint32_t select[DUO_UNIT_WORDS];
-        STEP(job, duo_modes_release_part, DUO_MODES_RELEASE_PART_RANDOM_WORDS, job->data, unit,
-             select_bytes(select, at, count));
+        DUO_JOB_STEP(job, duo_modes_release_part, DUO_MODES_RELEASE_PART_RANDOM_WORDS, job->data, unit,
+                     duo_job_select(select, at, count));
     }
     if (job->status == DUO_OK) {
         duo_core_store_bytes(out, job->data, at, count);
@@ -210,8 +211,8 @@ void duo_job_compare(duo_job *job, const uint32_t *unit, const uint8_t *tag, siz
 {
     uint32_t select[DUO_UNIT_WORDS], differs = 1;
     duo_job_load(job, 0, tag, tag_len);
-    STEP(job, duo_modes_compare, DUO_MODES_COMPARE_RANDOM_WORDS, &differs, unit, job->data,
-         select_bytes(select, 0, tag_len));
+    DUO_JOB_STEP(job, duo_modes_compare, DUO_MODES_COMPARE_RANDOM_WORDS, &differs, unit, job->data,
+                 duo_job_select(select, 0, tag_len));
     if (job->status == DUO_OK && differs != 0) {
         job->status = DUO_ERR_TAG_MISMATCH;
     }

@@ -6,8 +6,10 @@
 #include <duomask/modes.h>
 #include <duomask/speck.h>
 
+#include "aead/mode.h"
 #include "core/key.h"
 #include "duo_speck128.h"
+#include "keys/ciphers.h"
 #include "modes/cipher.h"
 
 #define BLOCK_LEN 16
@@ -29,4 +31,7 @@ static const duo_modes_cipher decryption = DUO_MODES_CIPHER(speck128, DUO_TAG_SP
 static const duo_ctr_cipher counting = {DUO_MODES_CIPHER(speck128, DUO_TAG_SPECK128, BLOCK_LEN, encryptors, 0), NULL};
 
 DUO_DEFINE_CTR_AND_CBC(speck128, BLOCK_LEN, counting, encryption, decryption)
-DUO_DEFINE_CMAC_AND_CCM(speck128, encryption)
+DUO_DEFINE_BLOCKS_IN_SHARES(speck128, BLOCK_LEN, encryption, decryption)
+DUO_DEFINE_CMAC(speck128, encryption)
+DUO_DEFINE_KDF(speck128, encryption)
+DUO_DEFINE_CCM(speck128, encryption)

@@ -6,6 +6,7 @@
 
 #include "core/key.h"
 #include "duo_speck64.h"
+#include "keys/ciphers.h"
 #include "modes/cipher.h"
 
 #define BLOCK_LEN 8
@@ -37,3 +38,4 @@ static const duo_ctr_cipher counting = {
     DUO_MODES_CIPHER(speck64, DUO_TAG_SPECK64, BLOCK_LEN, encryptors, DUO_SPECK64_LEAST_BATCH_BLOCKS), counters};
 
 DUO_DEFINE_CTR_AND_CBC(speck64, BLOCK_LEN, counting, encryption, decryption)
+DUO_DEFINE_BLOCKS_IN_SHARES(speck64, BLOCK_LEN, encryption, decryption)

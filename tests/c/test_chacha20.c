@@ -214,8 +214,8 @@ static void test_every_call_remasks_the_key(void)
     for (int call = 0; call < 2; call++) {
         duo_chacha20 before = context;
         CHECK_EQUAL(duo_chacha20_xor(&context, output, plaintext, 1), DUO_OK);
-        for (size_t i = 0; i < COUNT(context.key); i++) {
-            CHECK(context.key[i] != before.key[i]);
+        for (size_t i = 0; i < COUNT(context.keys); i++) {
+            CHECK(context.keys[i] != before.keys[i]);
         }
     }
 }

@@ -170,7 +170,7 @@ static void test_argument_inside_its_context(void)
     CHECK_EQUAL(duo_aes_init(&any.aes, rng, any.bytes, 16), DUO_ERR_OVERLAP);
     CHECK_EQUAL(duo_chacha20_init_shares(&any.chacha20, rng, key, any.bytes), DUO_ERR_OVERLAP);
     CHECK_EQUAL(aes_init(rng, key, 16), DUO_OK);
-    CHECK_EQUAL(aes_ctr_start(&stream, (const uint8_t *)stream.counter), DUO_ERR_OVERLAP);
+    CHECK_EQUAL(aes_ctr_start(&stream, (const uint8_t *)stream.stream.counter), DUO_ERR_OVERLAP);
     CHECK_EQUAL(duo_ctr_xor(&stream, data, data, 1), DUO_ERR_NOT_STARTED);
 }
 

@@ -1,4 +1,4 @@
-"""The calls of the linked library that are t-tested and proved. tests/tvla/ciphers.c has their harnesses."""
+"""The calls of the linked library that are t-tested and proved. tests/tvla has their harnesses."""
 
 import re
 from typing import NamedTuple
@@ -25,7 +25,7 @@ MODES = [
 
 
 class Run(NamedTuple):
-    """A call of a harness in ciphers.c."""
+    """A call of a harness in ciphers.c or protocols.c."""
 
     harness: str
     length: int
@@ -37,7 +37,8 @@ class Run(NamedTuple):
 
     @property
     def output_length(self):
-        return 12 if "cmac" in self.harness else self.length * (1 if "chacha20" in self.harness else 2)
+        is_keystream = "chacha20" in self.harness and "poly1305" not in self.harness
+        return 12 if "cmac" in self.harness else self.length * (1 if is_keystream else 2)
 
     def call(self, firmware, data=None):
         """The function and its arguments."""
@@ -72,6 +73,32 @@ RESUMED = [
     Run("speck128_resumed", 16, 16),
     Run("chacha20_resumed", 64, 32),
 ]
+AEADS = {"aes_gcm": 16, "sm4_gcm": 16, "chacha20_poly1305": 32, "ascon": 16}  # with their key lengths
+WIDE_CIPHERS = ("aes", "sm4", "speck128")
+ROUND_TRIPS = [  # these output a ciphertext and its decryption
+    *(Run(f"{name}_aead", 17, key) for name, key in AEADS.items()),
+    *(Run(f"{name}_stream", 7, key) for name, key in AEADS.items()),
+    *(Run(f"{cipher}_ccm_stream", 7, 16) for cipher in WIDE_CIPHERS),
+    Run("aes_gcm_long_nonce", 7, 16),
+]
+UNWRAPPING = [Run("aes_wrap", 16, 16), Run("aes_wrap_padded", 8, 16, is_aligned=False)]
+CHECKING = [*ROUND_TRIPS, *UNWRAPPING, Run("hmac", 6, 67)]  # each has a second path, for a forgery
+FORGED = [
+    *(Run(f"{name}_forged", 16, key) for name, key in {**AEADS, "aes_ccm": 16, "hmac": 32}.items()),
+    Run("aes_wrap_forged", 24, 16),
+]
+PROTOCOLS = [
+    *CHECKING,
+    *(Run(f"{cipher}_shares", 16, 16) for cipher in WIDE_CIPHERS),
+    *(Run(f"{cipher}_kdf", 13, 16) for cipher in WIDE_CIPHERS),
+    Run("speck64_shares", 8, 16),
+    Run("aes_gcm_long_ad", 8, 16),
+    Run("chacha20_poly1305_long_ad", 8, 32),
+    Run("ascon_resumed", 32, 16),
+    Run("hmac_resumed", 16, 16),
+    Run("hmac_hkdf", 34, 18, is_aligned=False),
+    *(Run("remasked", length, length) for length in (5, 6, 19)),
+]
 
 
 def briefly(harness):
@@ -91,6 +118,9 @@ def kernels_of(cpu, unit):
 
 def link_harnesses(folder, cpu, compiler="gcc", flags="-O2", replacement=None):
     """A `replacement` takes the place of the library's file of that name."""
-    own = [HARNESSES / "ciphers.c", HARNESSES / "operations.c"] + [replacement] * bool(replacement)
-    keep = [*CIPHERS, *MODES, *(call.harness for call in (*CHAINS, *RESUMED)), "chacha20_blocks", "unaligned"]
+    own = [HARNESSES / f"{name}.c" for name in ("ciphers", "protocols", "operations")] + [replacement] * bool(
+        replacement
+    )
+    calls = (*CHAINS, *RESUMED, *PROTOCOLS, *FORGED)
+    keep = [*CIPHERS, *MODES, *(call.harness for call in calls), "chacha20_blocks", "careless", "unaligned"]
     return Firmware(link_library(folder / "library.elf", cpu, compiler, flags, own, keep))

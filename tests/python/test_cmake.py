@@ -145,6 +145,10 @@ EXAMPLES = {
             ciphertext("GB/T 32907-2016 example 1"),
         ],
     ),
+    "secure-update": (
+        ["cortex-m4-gcc"],
+        ["update: success; 262144 bytes written, 0 wrong", "does not match the message; 0 bytes written"],
+    ),
     "risc-v": (["rv32i-clang"], [ciphertext("RFC 8439 2.4.2")]),
 }
 

@@ -8,9 +8,11 @@ from itertools import product
 import pytest
 from library_calls import (
     CHAINS,
+    CHECKING,
     CIPHERS,
     CPUS,
     OTHER_CPUS,
+    PROTOCOLS,
     RESUMED,
     SMALL_BLOCK,
     Chain,
@@ -32,15 +34,24 @@ from duomask.support.recursion import deep_recursion
 OK, TAG_MISMATCH = 0, 9
 API = re.findall(r"\b(duo_\w+)\(", "".join(path.read_text() for path in ROOT.glob("include/duomask/*.h")))
 PARTS = {  # each has a test, whose calls must reach the functions and kernels with these names
-    "aes": r"duo_(aes|modes_|ctr_|cmac_)",
+    "aes": r"duo_(aes|modes_|ctr_|cmac_|gcm_|keys_(move|check|reveal))",
     "sm4": r"duo_sm4",
     "speck64": r"duo_speck64",
     "speck128": r"duo_(speck128|core_remask|core_import)",
-    "chacha20": r"duo_chacha20",
-    "operations": r"duo_(ops?_|(core_)?(un)?mask)",
+    "chacha20": r"duo_(chacha20|poly1305)",
+    "ascon": r"duo_(ascon|aead)",
+    "hmac": r"duo_(hmac|hkdf|sha256)",
+    "remasked": r"duo_(generate|remask|wipe|keys_(im|ex)port)",
+    "operations": r"duo_(ops?_|(core_)?(un)?mask(_limb)?$)",
 }
-TAKE_A_WHOLE_KEY = {"duo_core_import_whole", *(f"duo_{cipher}_init" for cipher in CIPHERS)}
-SEE_NO_SHARE = {"duo_strerror", "duo_interrupts_enter", "duo_interrupts_leave"}
+UNITS = (*CIPHERS, "core", "modes", "ops", "keys", "gcm", "poly1305", "ascon", "sha256")
+TAKE_A_WHOLE_KEY = {"duo_core_import_whole", *(f"duo_{name}_init" for name in (*CIPHERS, "ascon", "hmac_sha256"))}
+NEED_A_MULTIPLIER = {"duo_poly1305_hash_batch", "duo_poly1305_raise"}  # without one, the driver has no use for them
+SEE_NO_SHARE = {
+    "duo_strerror",
+    *(f"duo_interrupts_{name}" for name in ("enter", "leave")),
+    *(f"duo_mask_generator_{name}" for name in ("init", "rng", "wipe")),
+}
 
 # Besides these, each mode runs on one block, and the calls in RESUMED take the narrow kernels of their ciphers.
 FOR_THE_OTHER_KERNELS = [
@@ -89,20 +100,26 @@ FOR_THE_DRIVERS = [
     Run("speck128_cmac", 5, 16),
     Run("aes_ccm", 5, 16),
     Run("chacha20", 64, 32),
+    Run("aes_gcm_aead", 17, 16),
+    Run("chacha20_poly1305_stream", 7, 32),
+    Run("ascon_aead", 17, 16),
+    Run("aes_wrap_padded", 8, 16, is_aligned=False),
+    Run("aes_kdf", 13, 16),
+    Run("hmac_resumed", 16, 16),
+    Run("remasked", 19, 19),
 ]
 
 
 def calls_of(part):
     if part == "operations":
         return CHAINS
-    keys, block, _ = CIPHERS[part]
-    runs = [run for run in (*FOR_THE_OTHER_KERNELS, *RESUMED) if run.harness.partition("_")[0] == part]
-    return runs + [Run(mode, block, keys[0]) for mode in modes_of(part)]
+    runs = [run for run in (*FOR_THE_OTHER_KERNELS, *RESUMED, *PROTOCOLS) if run.harness.partition("_")[0] == part]
+    return runs + [Run(mode, CIPHERS[part][1], CIPHERS[part][0][0]) for mode in modes_of(part)]
 
 
 @cache
 def exported(cpu):
-    return {*API, *(name for unit in (*CIPHERS, "core", "modes", "ops") for name in kernels_of(cpu, unit))}
+    return {*API, *(name for unit in UNITS for name in kernels_of(cpu, unit))}
 
 
 @pytest.fixture(scope="module")
@@ -136,7 +153,7 @@ def prove(monkeypatch):
             report = calls.verify_call(Invocation(firmware, *call.call(firmware)), Level.PIPELINE, Probe.WORD, library)
         assert [(str(call), firmware.place(found.address), found.reason) for found in report.findings] == []
         # A tag is public once it is out, so the proof is for any tag, and a forged one has a path of its own.
-        checks_a_tag = call.harness.endswith(("cmac", "ccm"))
+        checks_a_tag = call.harness.endswith(("cmac", "ccm")) or call in CHECKING
         assert [path.result for path in paths] == [OK] + [TAG_MISMATCH] * checks_a_tag, str(call)
         return {step.address for path in paths for step in path.executed}
 
@@ -144,7 +161,7 @@ def prove(monkeypatch):
     return prove
 
 
-QUICK = {("cortex-m4", "speck128")}
+QUICK = {("cortex-m4", part) for part in ("speck128", "ascon", "remasked")}
 
 
 @pytest.mark.parametrize(
@@ -153,7 +170,8 @@ QUICK = {("cortex-m4", "speck128")}
 def test_every_function_and_kernel(build, prove, cpu, part):
     firmware, library = build(cpu), Library()
     reached = set().union(*(prove(firmware, call, library) for call in calls_of(part)))
-    names = sorted(name for name in exported(cpu) - TAKE_A_WHOLE_KEY - {SMALL_BLOCK} if re.match(PARTS[part], name))
+    unused = TAKE_A_WHOLE_KEY | {SMALL_BLOCK} | (set() if cpu == "cortex-m4" else NEED_A_MULTIPLIER)
+    names = sorted(name for name in exported(cpu) - unused if re.match(PARTS[part], name))
     assert names and [name for name in names if firmware.address(name) not in reached] == []
 
 
@@ -231,6 +249,13 @@ def test_cmac_leaks_if_its_subkey_is_added_to_a_state_of_plain_zeros(mutant):
 def test_a_driver_leaks_unless_each_random_word_is_fresh(mutant, mistake):
     firmware = mutant("core/random.c", "random = witness;", f"{mistake} random = witness;")
     assert "duo_ops_b_ior" in leaking_functions(firmware, *Chain("logic").call(firmware))
+
+
+def test_a_secret_that_c_copies_leaks(mutant):
+    call = "kernels[DUO_MIN(len - at, 4) - 1](out0 + at, out1 + at, words + DUO_SHARE_WORDS(at), NULL);"
+    copy = "for (size_t i = 0; i < 2; i++) duo_core_store_words(i ? out1 + at : out0 + at, words + at / 2 + i, 1);"
+    firmware = mutant("modes/split.c", call, copy)
+    assert "duo_core_store_words" in leaking_functions(firmware, *Run("remasked", 16, 16).call(firmware))
 
 
 def test_a_unit_proved_only_for_bits_leaks_in_words(build, tmp_path):

@@ -16,6 +16,7 @@ from duomask.machine.algebra import Integers
 
 API = set(re.findall(r"\b(duo_\w+)\(", "".join(path.read_text() for path in ROOT.glob("include/duomask/*.h"))))
 API -= {"duo_interrupts_enter", "duo_interrupts_leave"}  # the firmware defines these
+API -= {f"duo_mask_generator_{name}" for name in ("init", "rng", "wipe")}  # it is a random source, and plain C
 CONTEXT, MODE, SHARE0, SHARE1, DATA, OUT, BACK, IV, TAG, X, Y, Z = range(RAM, RAM + 12 * 0x1000, 0x1000)
 FILL = 0x200
 WITNESSES = bytes(range(1, 9))  # they end each request to the source, and mask nothing: see lib/core/random.h
@@ -38,6 +39,8 @@ def block_cipher(name, rng):
     for length in (3, 5, batch * block + 1):
         yield "ctr_xor", MODE, OUT, DATA, length
     yield "ctr_wipe", MODE
+    for direction in ("encrypt", "decrypt"):
+        yield f"{name}_{direction}_shares", CONTEXT, X + 1, Y, DATA, 3
     if block == 16:
         for end in ("finish", "verify"):
             yield f"{name}_cmac_start", MODE, CONTEXT
@@ -47,9 +50,51 @@ def block_cipher(name, rng):
         yield "cmac_finish", MODE, TAG, 16
         yield "cmac_resume", MODE
         yield "cmac_wipe", MODE
-        yield f"{name}_ccm_encrypt", CONTEXT, OUT, TAG, 8, IV, 12, DATA, 3, DATA, 21
-        yield f"{name}_ccm_decrypt", CONTEXT, BACK, TAG, 8, IV, 12, DATA, 3, OUT, 21
+        yield f"{name}_cmac_start", MODE, CONTEXT
+        yield "cmac_finish_shares", MODE, X, Y, 15
+        yield f"{name}_cmac_kdf", CONTEXT, X, Y, 17, DATA, 3, 1, DATA, 2
+        yield from aead(f"{name}_ccm", 12, 3, 21, 16)
+    if name in ("aes", "sm4"):
+        yield from aead(f"{name}_gcm", 12)
+        yield f"{name}_gcm_encrypt", CONTEXT, OUT, TAG, 16, IV, 13, DATA, 128, DATA, 5
+    if name == "aes":
+        yield "aes_wrap", CONTEXT, OUT, SHARE0, SHARE1, 24
+        yield "aes_unwrap", CONTEXT, X, Y, OUT, 32
+        yield "aes_wrap_padded", CONTEXT, OUT, SHARE0, SHARE1, 5
+        yield "aes_unwrap_padded", CONTEXT, X, Y, Z, OUT, 16
     yield f"{name}_wipe", CONTEXT
+
+
+def aead(name, nonce_length, *announced):
+    yield f"{name}_encrypt", CONTEXT, OUT, TAG, 16, IV, nonce_length, DATA, 3, DATA, 21
+    yield f"{name}_decrypt", CONTEXT, BACK, TAG, 16, IV, nonce_length, DATA, 3, OUT, 21
+    for steps in (
+        [("encrypt", OUT, DATA, 21), ("resume",), ("finish", TAG, 16)],
+        [("authenticate", OUT, 21), ("verify", TAG, 16), ("decrypt", BACK, OUT, 21), ("wipe",)],
+    ):
+        yield f"{name}_start", MODE, CONTEXT, IV, nonce_length, *announced
+        yield from ((f"aead_{step}", MODE, *arguments) for step, *arguments in [("associate", DATA, 3), *steps])
+
+
+def ascon(_, rng):
+    yield "ascon_init", CONTEXT, *rng, DATA, 16
+    yield "ascon_init_shares", CONTEXT, *rng, SHARE0, SHARE1, 16
+    yield "ascon_encrypt", CONTEXT, OUT, TAG, 16, IV, 16, 0, 0, 0, 0
+    yield "ascon_resume", CONTEXT
+    yield from aead("ascon", 16)
+    yield "ascon_wipe", CONTEXT
+
+
+def hmac(_, rng):
+    yield "hmac_sha256_init", CONTEXT, *rng, DATA, 65
+    yield "hmac_sha256_init_shares", CONTEXT, *rng, SHARE0, SHARE1, 31
+    for end, *arguments in (("finish", TAG, 32), ("verify", TAG, 32), ("finish_shares", X, Y, 32)):
+        yield "hmac_sha256_start", CONTEXT
+        yield "hmac_sha256_update", CONTEXT, DATA, 70
+        yield "hmac_sha256_resume", CONTEXT
+        yield f"hmac_sha256_{end}", CONTEXT, *arguments
+    yield "hmac_sha256_wipe", CONTEXT
+    yield "hkdf_sha256", X, Y, 35, *rng, DATA, 3, SHARE0, SHARE1, 30, DATA, 5
 
 
 def chacha20(_, rng):
@@ -60,6 +105,8 @@ def chacha20(_, rng):
         yield "chacha20_xor", CONTEXT, OUT, DATA, length
     yield "chacha20_xor", CONTEXT, OUT, DATA, 64
     yield "chacha20_resume", CONTEXT
+    yield from aead("chacha20_poly1305", 12)
+    yield "chacha20_poly1305_encrypt", CONTEXT, OUT, TAG, 16, IV, 12, DATA, 128, DATA, 5
     yield "chacha20_wipe", CONTEXT
 
 
@@ -67,6 +114,9 @@ def operations(_, rng):
     yield "strerror", 0
     yield "mask", X, *rng, DATA, 9
     yield "unmask", OUT, X, 9
+    yield "generate_shares", X, Y, 21, *rng
+    yield "remask_shares", X, Y, *rng, SHARE0, SHARE1, 23
+    yield "wipe_shares", X, Y, 23
     for kind, unary, binary in (
         ("b", ["b_remask", "b_not", "f_sqr", "b2a"], ["b_and", "b_ior", "b_xor", "b_add", "b_sub", "f_mul"]),
         ("a", ["a_remask", "a2b"], ["a_add", "a_sub"]),
@@ -81,7 +131,7 @@ def operations(_, rng):
     yield "op_f_aff", Z, *rng, X, 0x8F4F2F1F, 0x0F070301
 
 
-SEQUENCES = {**dict.fromkeys(BLOCKS, block_cipher), "chacha20": chacha20, "operations": operations}
+SEQUENCES = {**dict.fromkeys(BLOCKS, block_cipher), **{f.__name__: f for f in (chacha20, ascon, hmac, operations)}}
 
 
 def residues(elf, cpu, sequence, seed):
@@ -104,7 +154,7 @@ def residues(elf, cpu, sequence, seed):
     for (name, *arguments), (following, *_) in zip(calls, [*calls[1:], ("",)], strict=True):
         fails = following.endswith("resume")  # the source fails, so that there is a call to resume
         status = machine.run(f"duo_{name}", *arguments)
-        assert status == fails or name.endswith(("wipe", "strerror")), name
+        assert status == fails or name.endswith(("wipe", "wipe_shares", "strerror")), name
         stack = machine.cpu.mem_read(STACK_TOP - STACK_SIZE, STACK_SIZE)
         words = {f"sp-{STACK_SIZE - at}": stack[at : at + 4] for at in range(0, STACK_SIZE, 4)}
         yield name, words | {f"r{number}": machine.read(number) for number in range(len(machine.registers))}

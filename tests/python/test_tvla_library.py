@@ -6,10 +6,24 @@ from functools import cache
 from itertools import product
 
 import pytest
-from library_calls import CIPHERS, CPUS, OTHER_CPUS, SMALL_BLOCK, Run, briefly, kernels_of, link_harnesses, modes_of
+from library_calls import (
+    CIPHERS,
+    CPUS,
+    FORGED,
+    OTHER_CPUS,
+    PROTOCOLS,
+    ROUND_TRIPS,
+    SMALL_BLOCK,
+    Run,
+    briefly,
+    kernels_of,
+    link_harnesses,
+    modes_of,
+)
 from simulation import HARNESSES, ROOT
 
 from duomask import Options, compile_file
+from duomask.cli import main
 from duomask.sim import Flaw, trace, tvla
 
 
@@ -20,11 +34,12 @@ def build(tmp_path_factory):
 
 def follow(firmware, run, **options):
     length = run.length
-    data = random.Random(length).randbytes(length)
+    data = random.Random(length).randbytes(length + (not run.is_aligned))
     call = trace(firmware, *run.call(firmware, data), **options)
     if not call.findings:
         assert (call.result, call.outputs[0][:length] != data) == (0, True)
-        assert run.output_length != 2 * length or call.outputs[0][length:] == data
+        has_plaintext = run in ROUND_TRIPS or (run.output_length == 2 * length and run not in (*PROTOCOLS, *FORGED))
+        assert not has_plaintext or call.outputs[0][length:] == data
     return call
 
 
@@ -57,6 +72,50 @@ def test_a_short_message(build, how, harness):
 @pytest.mark.parametrize("length", [5, 16])
 def test_cmac_masks_the_state_before_its_first_block_meets_a_subkey(build, length):
     assert_passes(follow(build("rv32i"), Run("speck128_cmac", length, 16)), traces=2000, sweep=2, vary=["key"])
+
+
+def on_each_core(runs, quick):
+    return [
+        pytest.param(cpu, run, id=f"{cpu} {run}", marks=() if (cpu, run.harness) in quick else pytest.mark.slow)
+        for cpu, run in product(CPUS, runs)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("cpu", "run"),
+    on_each_core(FORGED, {("cortex-m4", f"{name}_forged") for name in ("aes_gcm", "chacha20_poly1305", "ascon")}),
+)
+def test_the_key_stays_hidden_while_a_forgery_is_rejected(build, cpu, run):
+    call = follow(build(cpu), run)
+    assert [(reveal.function[-8:], reveal.words) for reveal in call.reveals] == [("_compare", 1)]
+    assert_passes(call, traces=2000, sweep=3, vary=["key"])
+
+
+@pytest.mark.parametrize(("cpu", "run"), on_each_core([run for run in PROTOCOLS if "long_ad" not in run.harness], ()))
+def test_a_protocol(build, cpu, run):
+    assert_passes(follow(build(cpu), run, max_instructions=2_000_000), traces=2000, sweep=2, vary=["key"])
+
+
+@pytest.mark.parametrize("run", [pytest.param(run, id=str(run), marks=pytest.mark.slow) for run in FORGED])
+def test_a_rejection_would_leak_without_fresh_masks(build, run):
+    call = follow(build("cortex-m4", replacement=HARNESSES / "trusting/random.c"), run, stuck=["random"])
+    assert tvla(call, traces=2000, sweep=3, vary=["key"]).leaks
+
+
+def test_the_report_names_the_call_that_unmasks_a_derived_key(build, capsys):
+    firmware = build("cortex-m4")
+    lines = (HARNESSES / "protocols.c").read_text().splitlines()
+    place = f"protocols.c:{next(number for number, line in enumerate(lines, 1) if 'duo_unmask' in line)}"
+    arguments = ["tvla", str(firmware.path), "careless", "out:16", "public:info:8", "8", "rng", "split:key:16", "16"]
+    main([*arguments, "--traces", "100", "--sweep", "1"])
+    assert f"treated as public:\n    4 word(s) in duo_unmask at {place}\n" in capsys.readouterr().out
+
+
+def test_the_json_lists_what_was_revealed(build):
+    (revealed,) = tvla(follow(build("cortex-m4"), Run("ascon_forged", 16, 16)), traces=100).to_json()["revealed"]
+    assert (revealed["function"], revealed["words"]) == ("duo_modes_compare", 1)
+    assert revealed["callers"][0]["callee"] == "duo_ascon_decrypt"
+    assert revealed["callers"][0]["source"].startswith("protocols.c:")
 
 
 def test_a_resumed_call(build):

@@ -2741,8 +2741,8 @@ void duo_sm4_decrypt_block(uint32_t *p0, const uint32_t *p1, const uint32_t *p2,
     DUO_WORD((uintptr_t)p0 + 12u) = v68;
 }
 
-void duo_sm4_encrypt_shares(uint32_t *p0, const uint32_t *p1, const uint32_t *p2);
-void duo_sm4_encrypt_shares(uint32_t *p0, const uint32_t *p1, const uint32_t *p2)
+void duo_sm4_encrypt_block_shares(uint32_t *p0, const uint32_t *p1, const uint32_t *p2);
+void duo_sm4_encrypt_block_shares(uint32_t *p0, const uint32_t *p1, const uint32_t *p2)
 {
     (void)(uintptr_t)p0;
     (void)(uintptr_t)p1;
@@ -2871,8 +2871,8 @@ void duo_sm4_encrypt_shares(uint32_t *p0, const uint32_t *p1, const uint32_t *p2
     DUO_WORD((uintptr_t)p0 + 28u) = v98;
 }
 
-void duo_sm4_decrypt_shares(uint32_t *p0, const uint32_t *p1, const uint32_t *p2);
-void duo_sm4_decrypt_shares(uint32_t *p0, const uint32_t *p1, const uint32_t *p2)
+void duo_sm4_decrypt_block_shares(uint32_t *p0, const uint32_t *p1, const uint32_t *p2);
+void duo_sm4_decrypt_block_shares(uint32_t *p0, const uint32_t *p1, const uint32_t *p2)
 {
     (void)(uintptr_t)p0;
     (void)(uintptr_t)p1;

@@ -3191,7 +3191,7 @@ duo_reveal.7:
     .size duo_sm4_decrypt_block, . - duo_sm4_decrypt_block
     duo_record duo_sm4_decrypt_block, "duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 7 random words, answers 451ef6a376bea195", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
-/* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words
+/* duo_sm4_encrypt_block_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words
  * verdict: proved (whole words, by the uniform-mask rule)
  * 8454 modelled cycles, 180 stack bytes, 4508 code bytes
  * interrupts wait for at most 945 modelled cycles
@@ -3200,14 +3200,14 @@ duo_reveal.7:
  */
     .section .text.duo_sm4_encrypt_block, "ax", %progbits, unique, 6
     .balign 4
-    .globl duo_sm4_encrypt_shares
-    .type duo_sm4_encrypt_shares, %function
-duo_sm4_encrypt_shares:
+    .globl duo_sm4_encrypt_block_shares
+    .type duo_sm4_encrypt_block_shares, %function
+duo_sm4_encrypt_block_shares:
     push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sm4.duo:25 */
     sub.w sp, sp, #132                  /* control */
     add.w r12, sp, #0                   /* control */
     mov.w lr, #3                        /* control */
-.Lduo_sm4_encrypt_shares_enter:
+.Lduo_sm4_encrypt_block_shares_enter:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
     str lr, [r12, #8]                   /* clear */
@@ -3222,7 +3222,7 @@ duo_sm4_encrypt_shares:
     str lr, [r12, #44]                  /* clear */
     add.w r12, r12, #48                 /* control */
     subs.w lr, lr, #1                   /* control */
-    bne.w .Lduo_sm4_encrypt_shares_enter /* control */
+    bne.w .Lduo_sm4_encrypt_block_shares_enter /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mrs lr, primask                     /* control */
@@ -3379,10 +3379,10 @@ duo_sm4_encrypt_shares:
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_sm4_encrypt_shares, . - duo_sm4_encrypt_shares
-    duo_record duo_sm4_encrypt_shares, "duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words, answers da2f2e04d9667bc8"
+    .size duo_sm4_encrypt_block_shares, . - duo_sm4_encrypt_block_shares
+    duo_record duo_sm4_encrypt_block_shares, "duo_sm4_encrypt_block_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words, answers da2f2e04d9667bc8"
 
-/* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words
+/* duo_sm4_decrypt_block_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words
  * verdict: proved (whole words, by the uniform-mask rule)
  * 8454 modelled cycles, 180 stack bytes, 4512 code bytes
  * interrupts wait for at most 945 modelled cycles
@@ -3391,14 +3391,14 @@ duo_sm4_encrypt_shares:
  */
     .section .text.duo_sm4_decrypt_block, "ax", %progbits, unique, 7
     .balign 4
-    .globl duo_sm4_decrypt_shares
-    .type duo_sm4_decrypt_shares, %function
-duo_sm4_decrypt_shares:
+    .globl duo_sm4_decrypt_block_shares
+    .type duo_sm4_decrypt_block_shares, %function
+duo_sm4_decrypt_block_shares:
     push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sm4.duo:29 */
     sub.w sp, sp, #132                  /* control */
     add.w r12, sp, #0                   /* control */
     mov.w lr, #3                        /* control */
-.Lduo_sm4_decrypt_shares_enter:
+.Lduo_sm4_decrypt_block_shares_enter:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
     str lr, [r12, #8]                   /* clear */
@@ -3413,7 +3413,7 @@ duo_sm4_decrypt_shares:
     str lr, [r12, #44]                  /* clear */
     add.w r12, r12, #48                 /* control */
     subs.w lr, lr, #1                   /* control */
-    bne.w .Lduo_sm4_decrypt_shares_enter /* control */
+    bne.w .Lduo_sm4_decrypt_block_shares_enter /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mrs lr, primask                     /* control */
@@ -3570,8 +3570,8 @@ duo_sm4_decrypt_shares:
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_sm4_decrypt_shares, . - duo_sm4_decrypt_shares
-    duo_record duo_sm4_decrypt_shares, "duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words, answers 451ef6a376bea195"
+    .size duo_sm4_decrypt_block_shares, . - duo_sm4_decrypt_block_shares
+    duo_record duo_sm4_decrypt_block_shares, "duo_sm4_decrypt_block_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words, answers 451ef6a376bea195"
 
     .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 8
     .balign 4

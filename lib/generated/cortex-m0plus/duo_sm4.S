@@ -5526,7 +5526,7 @@ duo_reveal.7:
     .size duo_sm4_decrypt_block, . - duo_sm4_decrypt_block
     duo_record duo_sm4_decrypt_block, "duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 7 random words, answers 451ef6a376bea195", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
-/* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words
+/* duo_sm4_encrypt_block_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words
  * verdict: proved (whole words, by the uniform-mask rule)
  * 17594 modelled cycles, 240 stack bytes, 4130 code bytes
  * interrupts wait for at most 894 modelled cycles
@@ -5535,9 +5535,9 @@ duo_reveal.7:
  */
     .section .text.duo_sm4_encrypt_block, "ax", %progbits, unique, 6
     .balign 4
-    .globl duo_sm4_encrypt_shares
-    .type duo_sm4_encrypt_shares, %function
-duo_sm4_encrypt_shares:
+    .globl duo_sm4_encrypt_block_shares
+    .type duo_sm4_encrypt_block_shares, %function
+duo_sm4_encrypt_block_shares:
     push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_sm4.duo:25 */
     sub sp, sp, #208                    /* control */
     movs r7, #0                         /* control */
@@ -5545,7 +5545,7 @@ duo_sm4_encrypt_shares:
     str r7, [sp, #8]                    /* clear */
     add r4, sp, #12                     /* control */
     movs r7, #4                         /* control */
-.Lduo_sm4_encrypt_shares_enter:
+.Lduo_sm4_encrypt_block_shares_enter:
     str r7, [r4, #0]                    /* clear */
     str r7, [r4, #4]                    /* clear */
     str r7, [r4, #8]                    /* clear */
@@ -5561,7 +5561,7 @@ duo_sm4_encrypt_shares:
     str r7, [r4, #48]                   /* clear */
     adds r4, r4, #52                    /* control */
     subs r7, r7, #1                     /* control */
-    bne .Lduo_sm4_encrypt_shares_enter  /* control */
+    bne .Lduo_sm4_encrypt_block_shares_enter /* control */
     mov r7, r7                          /* clear */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
@@ -5746,7 +5746,7 @@ duo_sm4_encrypt_shares:
     str r7, [sp, #8]                    /* clear */
     add r4, sp, #12                     /* control */
     movs r7, #4                         /* control */
-.Lduo_sm4_encrypt_shares_leave:
+.Lduo_sm4_encrypt_block_shares_leave:
     str r7, [r4, #0]                    /* clear */
     str r7, [r4, #4]                    /* clear */
     str r7, [r4, #8]                    /* clear */
@@ -5762,15 +5762,15 @@ duo_sm4_encrypt_shares:
     str r7, [r4, #48]                   /* clear */
     adds r4, r4, #52                    /* control */
     subs r7, r7, #1                     /* control */
-    bne .Lduo_sm4_encrypt_shares_leave  /* control */
+    bne .Lduo_sm4_encrypt_block_shares_leave /* control */
     mov r7, r7                          /* clear */
     add sp, sp, #220                    /* control */
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
-    .size duo_sm4_encrypt_shares, . - duo_sm4_encrypt_shares
-    duo_record duo_sm4_encrypt_shares, "duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words, answers da2f2e04d9667bc8"
+    .size duo_sm4_encrypt_block_shares, . - duo_sm4_encrypt_block_shares
+    duo_record duo_sm4_encrypt_block_shares, "duo_sm4_encrypt_block_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words, answers da2f2e04d9667bc8"
 
-/* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words
+/* duo_sm4_decrypt_block_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words
  * verdict: proved (whole words, by the uniform-mask rule)
  * 17560 modelled cycles, 244 stack bytes, 4124 code bytes
  * interrupts wait for at most 874 modelled cycles
@@ -5779,15 +5779,15 @@ duo_sm4_encrypt_shares:
  */
     .section .text.duo_sm4_decrypt_block, "ax", %progbits, unique, 7
     .balign 4
-    .globl duo_sm4_decrypt_shares
-    .type duo_sm4_decrypt_shares, %function
-duo_sm4_decrypt_shares:
+    .globl duo_sm4_decrypt_block_shares
+    .type duo_sm4_decrypt_block_shares, %function
+duo_sm4_decrypt_block_shares:
     push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_sm4.duo:29 */
     sub sp, sp, #212                    /* control */
     movs r7, #0                         /* control */
     add r4, sp, #0                      /* control */
     movs r7, #4                         /* control */
-.Lduo_sm4_decrypt_shares_enter:
+.Lduo_sm4_decrypt_block_shares_enter:
     str r7, [r4, #0]                    /* clear */
     str r7, [r4, #4]                    /* clear */
     str r7, [r4, #8]                    /* clear */
@@ -5804,7 +5804,7 @@ duo_sm4_decrypt_shares:
     str r7, [r4, #52]                   /* clear */
     adds r4, r4, #56                    /* control */
     subs r7, r7, #1                     /* control */
-    bne .Lduo_sm4_decrypt_shares_enter  /* control */
+    bne .Lduo_sm4_decrypt_block_shares_enter /* control */
     mov r7, r7                          /* clear */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
@@ -5988,7 +5988,7 @@ duo_sm4_decrypt_shares:
     str r7, [sp, #12]                   /* clear */
     add r4, sp, #16                     /* control */
     movs r7, #4                         /* control */
-.Lduo_sm4_decrypt_shares_leave:
+.Lduo_sm4_decrypt_block_shares_leave:
     str r7, [r4, #0]                    /* clear */
     str r7, [r4, #4]                    /* clear */
     str r7, [r4, #8]                    /* clear */
@@ -6004,13 +6004,13 @@ duo_sm4_decrypt_shares:
     str r7, [r4, #48]                   /* clear */
     adds r4, r4, #52                    /* control */
     subs r7, r7, #1                     /* control */
-    bne .Lduo_sm4_decrypt_shares_leave  /* control */
+    bne .Lduo_sm4_decrypt_block_shares_leave /* control */
     mov r7, r7                          /* clear */
     add sp, sp, #224                    /* control */
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
-    .size duo_sm4_decrypt_shares, . - duo_sm4_decrypt_shares
-    duo_record duo_sm4_decrypt_shares, "duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words, answers 451ef6a376bea195"
+    .size duo_sm4_decrypt_block_shares, . - duo_sm4_decrypt_block_shares
+    duo_record duo_sm4_decrypt_block_shares, "duo_sm4_decrypt_block_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words, answers 451ef6a376bea195"
 
     .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 8
     .balign 4

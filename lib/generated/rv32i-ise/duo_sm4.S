@@ -1529,7 +1529,7 @@ duo_reveal.7:
     .size duo_sm4_decrypt_block, . - duo_sm4_decrypt_block
     duo_record duo_sm4_decrypt_block, "duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words, answers 451ef6a376bea195", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
-/* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
+/* duo_sm4_encrypt_block_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
  * 2019 modelled cycles, 144 stack bytes, 2016 code bytes
  * interrupts wait for at most 911 modelled cycles
@@ -1538,9 +1538,9 @@ duo_reveal.7:
  */
     .section .text.duo_sm4_encrypt_block, "ax", %progbits, unique, 6
     .balign 4
-    .globl duo_sm4_encrypt_shares
-    .type duo_sm4_encrypt_shares, %function
-duo_sm4_encrypt_shares:
+    .globl duo_sm4_encrypt_block_shares
+    .type duo_sm4_encrypt_block_shares, %function
+duo_sm4_encrypt_block_shares:
     addi sp, sp, -144                   /* control duo_sm4.duo:25 */
     sw s0, 80(sp)                       /* control */
     sw s1, 84(sp)                       /* control */
@@ -1779,10 +1779,10 @@ duo_sm4_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_sm4_encrypt_shares, . - duo_sm4_encrypt_shares
-    duo_record duo_sm4_encrypt_shares, "duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words, answers da2f2e04d9667bc8"
+    .size duo_sm4_encrypt_block_shares, . - duo_sm4_encrypt_block_shares
+    duo_record duo_sm4_encrypt_block_shares, "duo_sm4_encrypt_block_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words, answers da2f2e04d9667bc8"
 
-/* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
+/* duo_sm4_decrypt_block_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
  * 2035 modelled cycles, 144 stack bytes, 2020 code bytes
  * interrupts wait for at most 919 modelled cycles
@@ -1791,9 +1791,9 @@ duo_sm4_encrypt_shares:
  */
     .section .text.duo_sm4_decrypt_block, "ax", %progbits, unique, 7
     .balign 4
-    .globl duo_sm4_decrypt_shares
-    .type duo_sm4_decrypt_shares, %function
-duo_sm4_decrypt_shares:
+    .globl duo_sm4_decrypt_block_shares
+    .type duo_sm4_decrypt_block_shares, %function
+duo_sm4_decrypt_block_shares:
     addi sp, sp, -144                   /* control duo_sm4.duo:29 */
     sw s0, 80(sp)                       /* control */
     sw s1, 84(sp)                       /* control */
@@ -2032,8 +2032,8 @@ duo_sm4_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_sm4_decrypt_shares, . - duo_sm4_decrypt_shares
-    duo_record duo_sm4_decrypt_shares, "duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words, answers 451ef6a376bea195"
+    .size duo_sm4_decrypt_block_shares, . - duo_sm4_decrypt_block_shares
+    duo_record duo_sm4_decrypt_block_shares, "duo_sm4_decrypt_block_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words, answers 451ef6a376bea195"
 
 /* duo_sm4_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 32]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)

@@ -9,8 +9,8 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_8BD64CA40C8B2C76_H
-#define DUO_GENERATED_8BD64CA40C8B2C76_H
+#ifndef DUO_GENERATED_0BF26CE379DAB9D4_H
+#define DUO_GENERATED_0BF26CE379DAB9D4_H
 
 #include <stdint.h>
 
@@ -58,29 +58,29 @@ void duo_sm4_decrypt_block(uint32_t *output, const uint32_t *input, const uint32
 #define DUO_SM4_DECRYPT_BLOCK_INPUT_WORDS 4
 #define DUO_SM4_DECRYPT_BLOCK_KEYS_WORDS 64
 
-/* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
+/* duo_sm4_encrypt_block_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
  * 2019 modelled cycles, 144 stack bytes, 2016 code bytes
  * interrupts wait for at most 911 modelled cycles
  * 1908 instructions run: 968 logic, 650 clear, 111 spill, 99 control, 80 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-void duo_sm4_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
-#define DUO_SM4_ENCRYPT_SHARES_RANDOM_WORDS 0
-#define DUO_SM4_ENCRYPT_SHARES_BLOCK_WORDS 8
-#define DUO_SM4_ENCRYPT_SHARES_KEYS_WORDS 64
+void duo_sm4_encrypt_block_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
+#define DUO_SM4_ENCRYPT_BLOCK_SHARES_RANDOM_WORDS 0
+#define DUO_SM4_ENCRYPT_BLOCK_SHARES_BLOCK_WORDS 8
+#define DUO_SM4_ENCRYPT_BLOCK_SHARES_KEYS_WORDS 64
 
-/* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
+/* duo_sm4_decrypt_block_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
  * 2035 modelled cycles, 144 stack bytes, 2020 code bytes
  * interrupts wait for at most 919 modelled cycles
  * 1916 instructions run: 968 logic, 658 clear, 111 spill, 99 control, 80 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-void duo_sm4_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
-#define DUO_SM4_DECRYPT_SHARES_RANDOM_WORDS 0
-#define DUO_SM4_DECRYPT_SHARES_BLOCK_WORDS 8
-#define DUO_SM4_DECRYPT_SHARES_KEYS_WORDS 64
+void duo_sm4_decrypt_block_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
+#define DUO_SM4_DECRYPT_BLOCK_SHARES_RANDOM_WORDS 0
+#define DUO_SM4_DECRYPT_BLOCK_SHARES_BLOCK_WORDS 8
+#define DUO_SM4_DECRYPT_BLOCK_SHARES_KEYS_WORDS 64
 
 /* duo_sm4_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 32]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)

@@ -5169,7 +5169,7 @@ duo_reveal.7:
     .size duo_sm4_decrypt_block, . - duo_sm4_decrypt_block
     duo_record duo_sm4_decrypt_block, "duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 7 random words, answers 451ef6a376bea195", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
-/* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words
+/* duo_sm4_encrypt_block_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words
  * verdict: proved (whole words, by the uniform-mask rule)
  * 13188 modelled cycles, 256 stack bytes, 7880 code bytes
  * interrupts wait for at most 945 modelled cycles
@@ -5178,9 +5178,9 @@ duo_reveal.7:
  */
     .section .text.duo_sm4_encrypt_block, "ax", %progbits, unique, 6
     .balign 4
-    .globl duo_sm4_encrypt_shares
-    .type duo_sm4_encrypt_shares, %function
-duo_sm4_encrypt_shares:
+    .globl duo_sm4_encrypt_block_shares
+    .type duo_sm4_encrypt_block_shares, %function
+duo_sm4_encrypt_block_shares:
     addi sp, sp, -256                   /* control duo_sm4.duo:25 */
     sw s0, 192(sp)                      /* control */
     sw s1, 196(sp)                      /* control */
@@ -5197,7 +5197,7 @@ duo_sm4_encrypt_shares:
     sw ra, 240(sp)                      /* control */
     addi t1, sp, 0                      /* control */
     addi ra, zero, 3                    /* control */
-.Lduo_sm4_encrypt_shares_enter:
+.Lduo_sm4_encrypt_block_shares_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
     sw zero, 8(t1)                      /* clear */
@@ -5215,7 +5215,7 @@ duo_sm4_encrypt_shares:
     sw zero, 56(t1)                     /* clear */
     addi t1, t1, 60                     /* control */
     addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_sm4_encrypt_shares_enter /* control */
+    bnez ra, .Lduo_sm4_encrypt_block_shares_enter /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5495,7 +5495,7 @@ duo_sm4_encrypt_shares:
     sw zero, 8(sp)                      /* clear */
     addi t1, sp, 12                     /* control */
     addi ra, zero, 3                    /* control */
-.Lduo_sm4_encrypt_shares_leave:
+.Lduo_sm4_encrypt_block_shares_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
     sw zero, 8(t1)                      /* clear */
@@ -5512,7 +5512,7 @@ duo_sm4_encrypt_shares:
     sw zero, 52(t1)                     /* clear */
     addi t1, t1, 56                     /* control */
     addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_sm4_encrypt_shares_leave /* control */
+    bnez ra, .Lduo_sm4_encrypt_block_shares_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5534,10 +5534,10 @@ duo_sm4_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_sm4_encrypt_shares, . - duo_sm4_encrypt_shares
-    duo_record duo_sm4_encrypt_shares, "duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words, answers da2f2e04d9667bc8"
+    .size duo_sm4_encrypt_block_shares, . - duo_sm4_encrypt_block_shares
+    duo_record duo_sm4_encrypt_block_shares, "duo_sm4_encrypt_block_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words, answers da2f2e04d9667bc8"
 
-/* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words
+/* duo_sm4_decrypt_block_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words
  * verdict: proved (whole words, by the uniform-mask rule)
  * 13188 modelled cycles, 256 stack bytes, 7880 code bytes
  * interrupts wait for at most 945 modelled cycles
@@ -5546,9 +5546,9 @@ duo_sm4_encrypt_shares:
  */
     .section .text.duo_sm4_decrypt_block, "ax", %progbits, unique, 7
     .balign 4
-    .globl duo_sm4_decrypt_shares
-    .type duo_sm4_decrypt_shares, %function
-duo_sm4_decrypt_shares:
+    .globl duo_sm4_decrypt_block_shares
+    .type duo_sm4_decrypt_block_shares, %function
+duo_sm4_decrypt_block_shares:
     addi sp, sp, -256                   /* control duo_sm4.duo:29 */
     sw s0, 192(sp)                      /* control */
     sw s1, 196(sp)                      /* control */
@@ -5565,7 +5565,7 @@ duo_sm4_decrypt_shares:
     sw ra, 240(sp)                      /* control */
     addi t1, sp, 0                      /* control */
     addi ra, zero, 3                    /* control */
-.Lduo_sm4_decrypt_shares_enter:
+.Lduo_sm4_decrypt_block_shares_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
     sw zero, 8(t1)                      /* clear */
@@ -5583,7 +5583,7 @@ duo_sm4_decrypt_shares:
     sw zero, 56(t1)                     /* clear */
     addi t1, t1, 60                     /* control */
     addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_sm4_decrypt_shares_enter /* control */
+    bnez ra, .Lduo_sm4_decrypt_block_shares_enter /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5863,7 +5863,7 @@ duo_sm4_decrypt_shares:
     sw zero, 8(sp)                      /* clear */
     addi t1, sp, 12                     /* control */
     addi ra, zero, 3                    /* control */
-.Lduo_sm4_decrypt_shares_leave:
+.Lduo_sm4_decrypt_block_shares_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
     sw zero, 8(t1)                      /* clear */
@@ -5880,7 +5880,7 @@ duo_sm4_decrypt_shares:
     sw zero, 52(t1)                     /* clear */
     addi t1, t1, 56                     /* control */
     addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_sm4_decrypt_shares_leave /* control */
+    bnez ra, .Lduo_sm4_decrypt_block_shares_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5902,8 +5902,8 @@ duo_sm4_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_sm4_decrypt_shares, . - duo_sm4_decrypt_shares
-    duo_record duo_sm4_decrypt_shares, "duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words, answers 451ef6a376bea195"
+    .size duo_sm4_decrypt_block_shares, . - duo_sm4_decrypt_block_shares
+    duo_record duo_sm4_decrypt_block_shares, "duo_sm4_decrypt_block_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words, answers 451ef6a376bea195"
 
     .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 8
     .balign 4

@@ -9,8 +9,8 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_E44B92D0AFFBAB58_H
-#define DUO_GENERATED_E44B92D0AFFBAB58_H
+#ifndef DUO_GENERATED_ADC5452C21D63DBE_H
+#define DUO_GENERATED_ADC5452C21D63DBE_H
 
 #include <stdint.h>
 
@@ -58,29 +58,29 @@ void duo_sm4_decrypt_block(uint32_t *output, const uint32_t *input, const uint32
 #define DUO_SM4_DECRYPT_BLOCK_INPUT_WORDS 4
 #define DUO_SM4_DECRYPT_BLOCK_KEYS_WORDS 64
 
-/* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words
+/* duo_sm4_encrypt_block_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words
  * verdict: proved (whole words, by the uniform-mask rule)
  * 13188 modelled cycles, 256 stack bytes, 7880 code bytes
  * interrupts wait for at most 945 modelled cycles
  * 12982 instructions run: 10112 logic, 1117 spill, 874 clear, 796 control, 83 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-void duo_sm4_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
-#define DUO_SM4_ENCRYPT_SHARES_RANDOM_WORDS 3
-#define DUO_SM4_ENCRYPT_SHARES_BLOCK_WORDS 8
-#define DUO_SM4_ENCRYPT_SHARES_KEYS_WORDS 64
+void duo_sm4_encrypt_block_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
+#define DUO_SM4_ENCRYPT_BLOCK_SHARES_RANDOM_WORDS 3
+#define DUO_SM4_ENCRYPT_BLOCK_SHARES_BLOCK_WORDS 8
+#define DUO_SM4_ENCRYPT_BLOCK_SHARES_KEYS_WORDS 64
 
-/* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words
+/* duo_sm4_decrypt_block_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words
  * verdict: proved (whole words, by the uniform-mask rule)
  * 13188 modelled cycles, 256 stack bytes, 7880 code bytes
  * interrupts wait for at most 945 modelled cycles
  * 12982 instructions run: 10112 logic, 1117 spill, 874 clear, 796 control, 83 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-void duo_sm4_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
-#define DUO_SM4_DECRYPT_SHARES_RANDOM_WORDS 3
-#define DUO_SM4_DECRYPT_SHARES_BLOCK_WORDS 8
-#define DUO_SM4_DECRYPT_SHARES_KEYS_WORDS 64
+void duo_sm4_decrypt_block_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
+#define DUO_SM4_DECRYPT_BLOCK_SHARES_RANDOM_WORDS 3
+#define DUO_SM4_DECRYPT_BLOCK_SHARES_BLOCK_WORDS 8
+#define DUO_SM4_DECRYPT_BLOCK_SHARES_KEYS_WORDS 64
 
 /* duo_sm4_encrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 16 random words
  * verdict: proved (whole words, by the uniform-mask rule)
