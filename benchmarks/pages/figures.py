@@ -9,7 +9,7 @@ from statistics import fmean
 from typing import Any
 
 from benchmarks import kernels
-from benchmarks.ciphers import CIPHERS, MODES, TARGETS, rows
+from benchmarks.ciphers import CIPHERS, KEY_CALLS, MODES, PROTOCOLS, TARGETS, rows
 from benchmarks.kernels import ROOT, as_in_papers
 from benchmarks.library import Library, link_kernels
 from duomask import DuomaskError, Options, compile_file
@@ -19,7 +19,9 @@ from duomask.sim import Argument, Output, Random, Secret
 
 __all__ = [
     "CIPHERS",
+    "KEY_CALLS",
     "MODES",
+    "PROTOCOLS",
     "TARGETS",
     "Options",
     "adder",
