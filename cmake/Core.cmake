@@ -2,22 +2,45 @@
 
 include("${CMAKE_CURRENT_LIST_DIR}/Targets.cmake")
 
-# Sets `result` to what the compiler says to core_probe.c, with any further arguments as options.
-function(_duomask_compile_probe result)
-  # Firmware gives its CPU flags through add_compile_options as often as through CMAKE_C_FLAGS.
+# Sets `result` to the options that new targets in this directory get from add_compile_options and link_libraries.
+function(_duomask_directory_options result)
   get_directory_property(options COMPILE_OPTIONS)
-  string(GENEX_STRIP "${options}" options)
-  list(TRANSFORM options REPLACE "^SHELL:" "")
+  get_directory_property(waiting LINK_LIBRARIES)
+  set(seen "")
+  while(waiting)
+    list(POP_FRONT waiting library)
+    if(TARGET "${library}" AND NOT library IN_LIST seen)
+      list(APPEND seen "${library}")
+      get_property(more TARGET "${library}" PROPERTY INTERFACE_COMPILE_OPTIONS)
+      get_property(linked TARGET "${library}" PROPERTY INTERFACE_LINK_LIBRARIES)
+      list(APPEND options ${more})
+      list(APPEND waiting ${linked})
+    endif()
+  endwhile()
+  if(options MATCHES "\\$<TARGET_") # the probe's project has none of this one's targets
+    string(GENEX_STRIP "${options}" options)
+  endif()
+  set(${result} "${options}" PARENT_SCOPE)
+endfunction()
+
+# Sets `result` to what the compiler says to `source`, with any further arguments as options.
+function(_duomask_compile_probe result source)
+  # Through a target, generator expressions are evaluated as they will be in the build.
+  _duomask_directory_options(options)
+  if(NOT TARGET duomask::probe_options)
+    add_library(duomask::probe_options INTERFACE IMPORTED)
+  endif()
+  set_property(TARGET duomask::probe_options PROPERTY INTERFACE_COMPILE_OPTIONS "${options}")
   set(CMAKE_TRY_COMPILE_CONFIGURATION "${CMAKE_BUILD_TYPE}")
-  try_compile(_duomask_probe "${CMAKE_CURRENT_BINARY_DIR}" "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/core_probe.c"
-              COMPILE_DEFINITIONS ${options} ${ARGN} OUTPUT_VARIABLE output)
+  try_compile(_duomask_probe "${CMAKE_CURRENT_BINARY_DIR}" "${source}"
+              COMPILE_DEFINITIONS ${ARGN} LINK_LIBRARIES duomask::probe_options OUTPUT_VARIABLE output)
   unset(_duomask_probe CACHE)
   set(${result} "${output}" PARENT_SCOPE)
 endfunction()
 
 # Sets `target` to the best fit, or to nothing and `reason` to why there is none.
 function(_duomask_probe_core target reason)
-  _duomask_compile_probe(output)
+  _duomask_compile_probe(output "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/core_probe.c")
   if(output MATCHES "duomask-fits\\[([^]]+)]")
     set(${target} "${CMAKE_MATCH_1}" PARENT_SCOPE)
     set(${reason} "the compiler builds for ${CMAKE_MATCH_1}" PARENT_SCOPE)
@@ -40,19 +63,20 @@ function(_duomask_derive_target result)
   set(${result} "${target}" PARENT_SCOPE)
 endfunction()
 
-# Sets `result` to why code for `wanted` cannot run on this core, or to nothing if it can. Only the family and the
-# calling convention are compared, since no macro announces the masking extension.
+# Sets `result` to why code for `wanted` cannot run on this core, or to nothing if it can. Exported sources make the
+# same test. No macro announces the masking extension, so that is not part of it.
 function(_duomask_misfit result wanted)
   set(${result} "" PARENT_SCOPE)
-  _duomask_target_fact(wanted_family "${wanted}" family)
-  if(NOT wanted_family OR (DEFINED DUOMASK_CHECK_CORE AND NOT DUOMASK_CHECK_CORE))
+  _duomask_target_fact(unfit_if "${wanted}" unfit_if)
+  if(NOT unfit_if OR (DEFINED DUOMASK_CHECK_CORE AND NOT DUOMASK_CHECK_CORE))
     return()
   endif()
-  _duomask_probe_core(target reason)
-  _duomask_target_fact(family "${target}" family)
-  _duomask_target_fact(convention "${target}" elf_marks)
-  _duomask_target_fact(wanted_convention "${wanted}" elf_marks)
-  if(NOT "${family} ${convention}" STREQUAL "${wanted_family} ${wanted_convention}")
+  list(JOIN unfit_if " " unfit_if)
+  set(source "${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/duomask_fit.c")
+  file(WRITE "${source}" "#if ${unfit_if}\n#else\n#error \"duomask-fits[${wanted}]\"\n#endif\n")
+  _duomask_compile_probe(output "${source}")
+  if(NOT output MATCHES "duomask-fits\\[")
+    _duomask_probe_core(target reason)
     string(REGEX REPLACE "for c$" "for a host" reason "${reason}")
     set(${result} "duomask's ${wanted} code does not fit this core: ${reason}.
 If the CPU flags are set on single CMake targets, where this check cannot see them, set DUOMASK_CHECK_CORE to OFF."

@@ -57,12 +57,16 @@ endfunction()
 # it, and a project needs neither the ASM language nor CMAKE_ASM_FLAGS.
 function(_duomask_add_code target file)
   target_sources(${target} PRIVATE "${file}")
+  set_source_files_properties("${file}" TARGET_DIRECTORY ${target} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   if(file MATCHES "\\.S$")
+    # Headers that a project forces on C come between these two. Only definitions precede its flags on the command line.
     set_source_files_properties("${file}" TARGET_DIRECTORY ${target} PROPERTIES
       LANGUAGE C
-      COMPILE_OPTIONS "-xassembler-with-cpp;$<$<C_COMPILER_ID:Clang>:-Wno-unused-command-line-argument>"
-      SKIP_PRECOMPILE_HEADERS ON
-      SKIP_UNITY_BUILD_INCLUSION ON)
+      INCLUDE_DIRECTORIES "${CMAKE_CURRENT_FUNCTION_LIST_DIR}"
+      COMPILE_DEFINITIONS "DUO_ASSEMBLY -include duomask_skip_start.inc"
+      COMPILE_OPTIONS
+        "-xassembler-with-cpp;-includeduomask_skip_end.inc;$<$<C_COMPILER_ID:Clang>:-Wno-unused-command-line-argument>"
+      SKIP_PRECOMPILE_HEADERS ON)
     get_property(has_hooks TARGET duomask::duomask PROPERTY DUOMASK_INTERRUPT_HOOKS)
     if(has_hooks)
       set_property(SOURCE "${file}" TARGET_DIRECTORY ${target} APPEND PROPERTY COMPILE_DEFINITIONS DUO_INTERRUPTS_HOOKS)

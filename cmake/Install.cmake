@@ -14,7 +14,8 @@ install(FILES LICENSE DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/duomask")
 write_basic_package_version_file(duomaskConfigVersion.cmake COMPATIBILITY SameMinorVersion ARCH_INDEPENDENT)
 install(EXPORT duomask NAMESPACE duomask:: FILE duomaskTargets.cmake DESTINATION "${package_dir}")
 install(FILES cmake/duomaskConfig.cmake cmake/Core.cmake cmake/core_probe.c cmake/Generate.cmake cmake/Verify.cmake
-              cmake/Targets.cmake cmake/targets.json "${PROJECT_BINARY_DIR}/duomaskConfigVersion.cmake"
+              cmake/Targets.cmake cmake/targets.json cmake/duomask_skip_start.inc cmake/duomask_skip_end.inc
+              "${PROJECT_BINARY_DIR}/duomaskConfigVersion.cmake"
         DESTINATION "${package_dir}")
 
 file(RELATIVE_PATH pc_includedir "${CMAKE_INSTALL_FULL_LIBDIR}" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")

@@ -5,8 +5,13 @@ file(GLOB units CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/lib/*/duo_*.duo")
 
 add_library(duomask STATIC ${drivers})
 add_library(duomask::duomask ALIAS duomask)
-target_include_directories(duomask PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>" PRIVATE lib)
-set_target_properties(duomask PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
+target_include_directories(duomask PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
+# The drivers reuse static names, and a linker takes each one only if it is called.
+set_target_properties(duomask PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF UNITY_BUILD OFF)
+if(DUOMASK_TARGET STREQUAL "c" AND NOT DEFINED CMAKE_POSITION_INDEPENDENT_CODE)
+  get_property(has_shared_libraries GLOBAL PROPERTY TARGET_SUPPORTS_SHARED_LIBS)
+  set_target_properties(duomask PROPERTIES POSITION_INDEPENDENT_CODE "${has_shared_libraries}")
+endif()
 target_compile_definitions(duomask PRIVATE DUOMASK_BULK=$<BOOL:${DUOMASK_BULK}>)
 target_compile_options(duomask PRIVATE "$<$<C_COMPILER_ID:GNU,Clang,AppleClang>:-ffunction-sections;-fdata-sections>")
 

@@ -25,7 +25,7 @@ foreach(name IN LISTS DUOMASK_RESERVE)
   endif()
   # Without the check, a compiler that lacks the option refuses it at build time.
   if(DUOMASK_CHECK_CORE)
-    _duomask_compile_probe(output -ffixed-${register})
+    _duomask_compile_probe(output "${CMAKE_CURRENT_LIST_DIR}/core_probe.c" -ffixed-${register})
     if(NOT output MATCHES "duomask-(fits|unfit)")
       message(FATAL_ERROR "Cannot reserve ${name}: this C compiler has no -ffixed-${register}, so the C drivers could "
                           "overwrite it. Reserve a register that it can keep free, or build with GCC.")

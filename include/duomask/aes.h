@@ -1,4 +1,5 @@
-/* AES-128, AES-192 and AES-256 (FIPS 197). Each block is processed alone (ECB). */
+/* AES-128, AES-192 and AES-256 (FIPS 197). Each block is processed alone (ECB).
+ * Each function with a duo_status returns DUO_OK, or the error that stopped it. */
 #ifndef DUOMASK_AES_H
 #define DUOMASK_AES_H
 

@@ -1,4 +1,5 @@
-/* ChaCha20 as in RFC 8439: a 256-bit key, a 96-bit nonce and a 32-bit block counter. */
+/* ChaCha20 as in RFC 8439: a 256-bit key, a 96-bit nonce and a 32-bit block counter.
+ * Each function with a duo_status returns DUO_OK, or the error that stopped it. */
 #ifndef DUOMASK_CHACHA20_H
 #define DUOMASK_CHACHA20_H
 

@@ -43,15 +43,15 @@ typedef enum {
     DUO_ERR_COUNTER_LENGTH = 17    /* the derivation has no counter of this length */
 } duo_status;
 
-/* A short English description; never null. */
+/* Returns a short English description; never null. */
 const char *duo_strerror(duo_status status);
 
 /* Shares one value of `limbs` words as generated functions take it: the limbs of share 0, then those of share 1.
  * `shares` has room for 2 * limbs words, and may start at `value`. If the random source fails, it is zeroed, all
- * but a `value` that it starts at. */
+ * but a `value` that it starts at. Returns DUO_OK, or the error that stopped it. */
 DUO_MUST_CHECK duo_status duo_mask(uint32_t *shares, duo_rng rng, const uint32_t *value, size_t limbs);
 
-/* The reverse. `value` may be `shares`. */
+/* The reverse. `value` may be `shares`. Returns DUO_OK, or the error that stopped it. */
 DUO_MUST_CHECK duo_status duo_unmask(uint32_t *value, const uint32_t *shares, size_t limbs);
 
 /* The rest of this file is private. */

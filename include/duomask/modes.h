@@ -1,4 +1,5 @@
-/* Modes of operation for the block ciphers. They take a context that the cipher's init function has keyed. */
+/* Modes of operation for the block ciphers. They take a context that the cipher's init function has keyed.
+ * Each function with a duo_status returns DUO_OK, or the error that stopped it. */
 #ifndef DUOMASK_MODES_H
 #define DUOMASK_MODES_H
 

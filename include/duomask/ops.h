@@ -1,4 +1,5 @@
 /* The 22 operations of the RISC-V masking extension (Gao et al., TCHES 2021), on every target.
+ * Each returns DUO_OK, or the error that stopped it.
  *
  * A sharing is two words: x[0] ^ x[1] if Boolean, x[0] - x[1] if arithmetic. Its mask must be uniform, but may be
  * related to the other operand's. `z` may be an operand. On an error, `z` is untouched. */

@@ -1,4 +1,5 @@
-/* SM4 (GB/T 32907-2016). Each block is processed alone (ECB). */
+/* SM4 (GB/T 32907-2016). Each block is processed alone (ECB).
+ * Each function with a duo_status returns DUO_OK, or the error that stopped it. */
 #ifndef DUOMASK_SM4_H
 #define DUOMASK_SM4_H
 

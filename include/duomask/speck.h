@@ -1,4 +1,5 @@
-/* Speck, in the byte order of its designers' Implementation Guide. Each block is processed alone (ECB). */
+/* Speck, in the byte order of its designers' Implementation Guide. Each block is processed alone (ECB).
+ * Each function with a duo_status returns DUO_OK, or the error that stopped it. */
 #ifndef DUOMASK_SPECK_H
 #define DUOMASK_SPECK_H
 

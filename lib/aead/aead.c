@@ -7,11 +7,11 @@
 #include <duomask/core.h>
 #include <duomask/modes.h>
 
-#include "aead/mode.h"
-#include "aead/steps.h"
-#include "core/key.h"
-#include "core/memory.h"
-#include "modes/job.h"
+#include "../core/key.h"
+#include "../core/memory.h"
+#include "../modes/job.h"
+#include "mode.h"
+#include "steps.h"
 
 enum phase { ASSOCIATING, ENCRYPTING, AUTHENTICATING, DECRYPTING };
 

@@ -7,12 +7,12 @@
 #include <duomask/core.h>
 #include <duomask/modes.h>
 
-#include "aead/mode.h"
-#include "core/memory.h"
-#include "modes/cipher.h"
-#include "modes/job.h"
-#include "modes/mac.h"
-#include "modes/stream.h"
+#include "../core/memory.h"
+#include "../modes/cipher.h"
+#include "../modes/job.h"
+#include "../modes/mac.h"
+#include "../modes/stream.h"
+#include "mode.h"
 
 #define BLOCK_LEN DUO_UNIT_LEN
 

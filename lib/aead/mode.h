@@ -8,8 +8,8 @@
 #include <duomask/aead.h>
 #include <duomask/core.h>
 
-#include "modes/cipher.h"
-#include "modes/job.h"
+#include "../modes/cipher.h"
+#include "../modes/job.h"
 
 /* The tag lengths from `least` to `most` bytes, as in duo_aead_limits. */
 #define DUO_TAG_LENS(least, most) ((UINT32_C(2) << (most)) - (UINT32_C(1) << (least)))

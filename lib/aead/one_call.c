@@ -8,11 +8,11 @@
 #include <duomask/aead.h>
 #include <duomask/core.h>
 
-#include "aead/mode.h"
-#include "aead/steps.h"
-#include "core/key.h"
-#include "core/memory.h"
-#include "modes/job.h"
+#include "../core/key.h"
+#include "../core/memory.h"
+#include "../modes/job.h"
+#include "mode.h"
+#include "steps.h"
 
 static duo_status check(duo_aead *a, const duo_core_aead *message, const uint8_t *out, const uint8_t *in, size_t len)
 {

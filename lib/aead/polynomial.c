@@ -1,4 +1,4 @@
-#include "aead/polynomial.h"
+#include "polynomial.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -7,10 +7,10 @@
 #include <duomask/aead.h>
 #include <duomask/core.h>
 
-#include "aead/mode.h"
-#include "core/memory.h"
-#include "core/random.h"
-#include "modes/job.h"
+#include "../core/memory.h"
+#include "../core/random.h"
+#include "../modes/job.h"
+#include "mode.h"
 
 #define BATCH_LEN (DUO_HASH_BATCH_BLOCKS * DUO_UNIT_LEN)
 

@@ -10,9 +10,9 @@
 
 #include <duomask/aead.h>
 
-#include "aead/mode.h"
-#include "modes/cipher.h"
-#include "modes/job.h"
+#include "../modes/cipher.h"
+#include "../modes/job.h"
+#include "mode.h"
 
 #define DUO_HASH_BATCH_BLOCKS 4
 #define DUO_HASH_RANDOM_WORDS 96

@@ -8,9 +8,9 @@
 #include <duomask/aead.h>
 #include <duomask/core.h>
 
-#include "aead/mode.h"
-#include "core/memory.h"
-#include "modes/job.h"
+#include "../core/memory.h"
+#include "../modes/job.h"
+#include "mode.h"
 
 /* Checks the nonce, and sets the limits of a stream that has its mode. */
 static inline duo_status duo_aead_admit(duo_aead *a, const duo_core_aead *message, size_t len)

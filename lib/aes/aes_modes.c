@@ -4,11 +4,11 @@
 #include <duomask/core.h>
 #include <duomask/modes.h>
 
-#include "aead/mode.h"
-#include "core/key.h"
+#include "../aead/mode.h"
+#include "../core/key.h"
+#include "../keys/ciphers.h"
+#include "../modes/cipher.h"
 #include "duo_aes.h"
-#include "keys/ciphers.h"
-#include "modes/cipher.h"
 
 #define BLOCK_LEN 16
 

@@ -8,13 +8,13 @@
 #include <duomask/aead.h>
 #include <duomask/core.h>
 
-#include "aead/mode.h"
-#include "core/key.h"
-#include "core/memory.h"
-#include "core/resume.h"
+#include "../aead/mode.h"
+#include "../core/key.h"
+#include "../core/memory.h"
+#include "../core/resume.h"
+#include "../modes/cipher.h"
+#include "../modes/job.h"
 #include "duo_ascon.h"
-#include "modes/cipher.h"
-#include "modes/job.h"
 
 #define KEY_LEN   16
 #define BLOCK_LEN DUO_UNIT_LEN

@@ -1,4 +1,4 @@
-#include "chacha20/stream.h"
+#include "stream.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -7,11 +7,11 @@
 #include <duomask/chacha20.h>
 #include <duomask/core.h>
 
-#include "core/blocks.h"
-#include "core/key.h"
-#include "core/memory.h"
-#include "core/random.h"
-#include "core/resume.h"
+#include "../core/blocks.h"
+#include "../core/key.h"
+#include "../core/memory.h"
+#include "../core/random.h"
+#include "../core/resume.h"
 #include "duo_chacha20.h"
 
 #define KEY_LEN      32
@@ -226,7 +226,7 @@ duo_status duo_chacha20_run(duo_chacha20 *c, duo_chacha20_stream *s, uint8_t *ou
     return status;
 }
 
-static duo_status stream(void *context, const void *how, uint8_t *out, const uint8_t *in, size_t len)
+DUO_FLATTEN static duo_status stream(void *context, const void *how, uint8_t *out, const uint8_t *in, size_t len)
 {
     duo_chacha20 *c = context;
     size_t done = 0;

@@ -1,12 +1,12 @@
-#include "core/blocks.h"
+#include "blocks.h"
 
 #include <stddef.h>
 #include <stdint.h>
 
 #include <duomask/core.h>
 
-#include "core/memory.h"
-#include "core/random.h"
+#include "memory.h"
+#include "random.h"
 
 /* For a batch that is short or misaligned. */
 static void run_on_copy(const duo_kernel *kernel, const uint32_t *keys, uint8_t *out, const uint8_t *in, size_t len,

@@ -7,7 +7,7 @@
 
 #include <duomask/core.h>
 
-#include "core/random.h"
+#include "random.h"
 
 /* Build with DUOMASK_BULK=0 to leave out the kernels that are large and only speed up long messages. */
 #ifndef DUOMASK_BULK

@@ -9,9 +9,9 @@
 
 #include <duomask/core.h>
 
-#include "core/key.h"
-#include "core/memory.h"
-#include "core/random.h"
+#include "key.h"
+#include "memory.h"
+#include "random.h"
 
 #define STATE_WORDS      16
 #define KEY_AT           4

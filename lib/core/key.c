@@ -1,13 +1,13 @@
-#include "core/key.h"
+#include "key.h"
 
 #include <stddef.h>
 #include <stdint.h>
 
 #include <duomask/core.h>
 
-#include "core/memory.h"
-#include "core/random.h"
 #include "duo_core.h"
+#include "memory.h"
+#include "random.h"
 
 #define IMPORT_RANDOM_WORDS DUO_MAX(DUO_CORE_IMPORT_WHOLE_RANDOM_WORDS, DUO_CORE_IMPORT_SPLIT_RANDOM_WORDS)
 

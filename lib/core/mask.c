@@ -3,9 +3,9 @@
 
 #include <duomask/core.h>
 
-#include "core/memory.h"
-#include "core/random.h"
 #include "duo_core.h"
+#include "memory.h"
+#include "random.h"
 
 #define LIMBS_PER_DRAW 8
 

@@ -12,6 +12,13 @@
 #define DUO_MIN(a, b)    ((a) < (b) ? (a) : (b))
 #define DUO_MAX(a, b)    ((a) + ((b) > (a)) * ((b) - (a)))
 
+/* For a hot function whose steps others call too. */
+#if defined(__GNUC__) && !defined(__OPTIMIZE_SIZE__)
+#define DUO_FLATTEN __attribute__((flatten))
+#else
+#define DUO_FLATTEN
+#endif
+
 /* Zeroes words even if they are never read again. An embedded C library's memset may store single bytes. */
 void duo_core_wipe_words(uint32_t *words, size_t count);
 

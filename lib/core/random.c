@@ -1,4 +1,4 @@
-#include "core/random.h"
+#include "random.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -6,7 +6,7 @@
 
 #include <duomask/core.h>
 
-#include "core/memory.h"
+#include "memory.h"
 
 /* A request has at most 256 bytes, the limit of getentropy and of several boards' drivers. */
 #define MOST_MASKS ((size_t)256 / sizeof(uint32_t) - DUO_WITNESS_WORDS)

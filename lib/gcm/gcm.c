@@ -6,14 +6,14 @@
 #include <duomask/aead.h>
 #include <duomask/core.h>
 
-#include "aead/mode.h"
-#include "aead/polynomial.h"
-#include "core/blocks.h"
-#include "core/memory.h"
+#include "../aead/mode.h"
+#include "../aead/polynomial.h"
+#include "../core/blocks.h"
+#include "../core/memory.h"
+#include "../modes/cipher.h"
+#include "../modes/job.h"
+#include "../modes/stream.h"
 #include "duo_gcm.h"
-#include "modes/cipher.h"
-#include "modes/job.h"
-#include "modes/stream.h"
 
 #define USUAL_NONCE_LEN 12
 #define MAX_AD_LEN      ((UINT64_C(1) << 61) - 1) /* and of a nonce */

@@ -4,11 +4,11 @@
 
 #include <duomask/core.h>
 
-#include "core/memory.h"
-#include "keys/ciphers.h"
-#include "modes/cipher.h"
-#include "modes/job.h"
-#include "modes/split.h"
+#include "../core/memory.h"
+#include "../modes/cipher.h"
+#include "../modes/job.h"
+#include "../modes/split.h"
+#include "ciphers.h"
 
 static duo_status run(void *context, const void *cipher, uint8_t *out0, const uint8_t *in, size_t len)
 {

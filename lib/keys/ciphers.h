@@ -9,9 +9,9 @@
 #include <duomask/core.h>
 #include <duomask/keys.h>
 
-#include "core/key.h"
-#include "core/memory.h"
-#include "modes/cipher.h"
+#include "../core/key.h"
+#include "../core/memory.h"
+#include "../modes/cipher.h"
 
 /* Checks the cipher's context, gives up its stopped call, and keeps the arguments that duo_core_call has no room for.
  */

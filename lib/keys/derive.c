@@ -5,13 +5,13 @@
 #include <duomask/core.h>
 #include <duomask/modes.h>
 
-#include "core/memory.h"
-#include "keys/ciphers.h"
-#include "modes/cipher.h"
-#include "modes/cmac.h"
-#include "modes/job.h"
-#include "modes/mac.h"
-#include "modes/split.h"
+#include "../core/memory.h"
+#include "../modes/cipher.h"
+#include "../modes/cmac.h"
+#include "../modes/job.h"
+#include "../modes/mac.h"
+#include "../modes/split.h"
+#include "ciphers.h"
 
 #define MAX_COUNTER_LEN 4
 

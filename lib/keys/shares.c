@@ -5,11 +5,11 @@
 #include <duomask/core.h>
 #include <duomask/keys.h>
 
-#include "core/key.h"
-#include "core/memory.h"
-#include "core/random.h"
-#include "modes/job.h"
-#include "modes/split.h"
+#include "../core/key.h"
+#include "../core/memory.h"
+#include "../core/random.h"
+#include "../modes/job.h"
+#include "../modes/split.h"
 
 /* Writes up to a unit of `secret`, from byte `at`, to the same place of the output. If the job fails, it writes
  * nothing. */

@@ -6,15 +6,15 @@
 #include <duomask/core.h>
 #include <duomask/keys.h>
 
-#include "core/key.h"
-#include "core/memory.h"
-#include "core/resume.h"
+#include "../core/key.h"
+#include "../core/memory.h"
+#include "../core/resume.h"
+#include "../modes/cipher.h"
+#include "../modes/job.h"
+#include "../modes/split.h"
+#include "ciphers.h"
 #include "duo_core.h"
 #include "duo_keys.h"
-#include "keys/ciphers.h"
-#include "modes/cipher.h"
-#include "modes/job.h"
-#include "modes/split.h"
 
 #define HALF_LEN   ((size_t)8)
 #define HALF_WORDS DUO_SHARE_WORDS(HALF_LEN)

@@ -3,10 +3,10 @@
 
 #include <duomask/core.h>
 
-#include "core/key.h"
-#include "core/memory.h"
-#include "modes/cipher.h"
-#include "modes/job.h"
+#include "../core/key.h"
+#include "../core/memory.h"
+#include "cipher.h"
+#include "job.h"
 
 /* Checks the arguments, and leaves those that a duo_core_function does not take in the context. */
 static duo_status start(duo_core_function run, const duo_modes_cipher *cipher, duo_core_header *context, uint8_t *iv,

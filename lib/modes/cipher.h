@@ -8,9 +8,9 @@
 #include <duomask/core.h>
 #include <duomask/modes.h>
 
-#include "core/blocks.h"
-#include "core/memory.h"
-#include "core/round_keys.h"
+#include "../core/blocks.h"
+#include "../core/memory.h"
+#include "../core/round_keys.h"
 
 /* The most that the modes have room for. */
 #define DUO_MODES_NARROW_LEN   32

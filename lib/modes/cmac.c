@@ -1,4 +1,4 @@
-#include "modes/cmac.h"
+#include "cmac.h"
 
 #include <stddef.h>
 #include <stdint.h>
@@ -6,12 +6,12 @@
 #include <duomask/core.h>
 #include <duomask/modes.h>
 
-#include "core/key.h"
-#include "core/memory.h"
-#include "modes/cipher.h"
-#include "modes/job.h"
-#include "modes/mac.h"
-#include "modes/split.h"
+#include "../core/key.h"
+#include "../core/memory.h"
+#include "cipher.h"
+#include "job.h"
+#include "mac.h"
+#include "split.h"
 
 /* The subkeys come from this block's encryption. As words, for the sake of their alignment. */
 static const uint32_t zero_words[DUO_UNIT_WORDS];

@@ -7,7 +7,7 @@
 
 #include <duomask/modes.h>
 
-#include "modes/job.h"
+#include "job.h"
 
 /* As duo_mac_append. */
 size_t duo_cmac_append(duo_job *job, duo_modes_mac *mac, const uint8_t *in, size_t len);

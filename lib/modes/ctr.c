@@ -4,11 +4,11 @@
 #include <duomask/core.h>
 #include <duomask/modes.h>
 
-#include "core/key.h"
-#include "core/memory.h"
-#include "modes/cipher.h"
-#include "modes/job.h"
-#include "modes/stream.h"
+#include "../core/key.h"
+#include "../core/memory.h"
+#include "cipher.h"
+#include "job.h"
+#include "stream.h"
 
 duo_status duo_modes_ctr_start(duo_ctr *s, const duo_ctr_cipher *cipher, void *context, const uint8_t *counter)
 {

@@ -1,4 +1,4 @@
-#include "modes/job.h"
+#include "job.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -7,12 +7,12 @@
 #include <duomask/core.h>
 #include <duomask/modes.h>
 
-#include "core/key.h"
-#include "core/memory.h"
-#include "core/random.h"
-#include "core/resume.h"
+#include "../core/key.h"
+#include "../core/memory.h"
+#include "../core/random.h"
+#include "../core/resume.h"
+#include "cipher.h"
 #include "duo_modes.h"
-#include "modes/cipher.h"
 
 #if DUO_MODES_BULK_LEN / 16 * DUO_MODES_MASK_RANDOM_WORDS > DUO_MODES_RANDOM_WORDS
 #error "a job has no room for the masks of a batch"

@@ -12,8 +12,8 @@
 #include <duomask/core.h>
 #include <duomask/modes.h>
 
-#include "core/random.h"
-#include "modes/cipher.h"
+#include "../core/random.h"
+#include "cipher.h"
 
 #define DUO_UNIT_LEN   ((size_t)16)
 #define DUO_UNIT_WORDS ((size_t)4) /* when public */

@@ -1,4 +1,4 @@
-#include "modes/mac.h"
+#include "mac.h"
 
 #include <stddef.h>
 #include <stdint.h>
@@ -6,9 +6,9 @@
 #include <duomask/core.h>
 #include <duomask/modes.h>
 
-#include "core/memory.h"
-#include "modes/cipher.h"
-#include "modes/job.h"
+#include "../core/memory.h"
+#include "cipher.h"
+#include "job.h"
 
 void duo_mac_flush(duo_job *job, duo_modes_mac *mac, const uint8_t spare[16])
 {

@@ -10,8 +10,8 @@
 
 #include <duomask/modes.h>
 
-#include "core/memory.h"
-#include "modes/job.h"
+#include "../core/memory.h"
+#include "job.h"
 
 /* Appends to the message. Its last block stays pending, even if it is full. Returns how many bytes it
  * took: if the job fails, append the rest in another. */

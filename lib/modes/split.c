@@ -1,4 +1,4 @@
-#include "modes/split.h"
+#include "split.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -6,11 +6,11 @@
 
 #include <duomask/core.h>
 
-#include "core/key.h"
-#include "core/memory.h"
+#include "../core/key.h"
+#include "../core/memory.h"
 #include "duo_core.h"
 #include "duo_keys.h"
-#include "modes/job.h"
+#include "job.h"
 
 #define IMPORT_RANDOM_WORDS DUO_CORE_IMPORT_SPLIT_RANDOM_WORDS
 

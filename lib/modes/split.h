@@ -8,8 +8,8 @@
 
 #include <duomask/core.h>
 
-#include "core/key.h"
-#include "modes/job.h"
+#include "../core/key.h"
+#include "job.h"
 
 /* Refuses null pointers, impossible lengths, and strings so close that one word may hold both shares of a byte. */
 DUO_MUST_CHECK duo_status duo_split_check(const uint8_t *share0, const uint8_t *share1, size_t len);

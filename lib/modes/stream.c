@@ -1,4 +1,4 @@
-#include "modes/stream.h"
+#include "stream.h"
 
 #include <stddef.h>
 #include <stdint.h>
@@ -6,9 +6,9 @@
 #include <duomask/core.h>
 #include <duomask/modes.h>
 
-#include "core/memory.h"
-#include "modes/cipher.h"
-#include "modes/job.h"
+#include "../core/memory.h"
+#include "cipher.h"
+#include "job.h"
 
 /* Of a little-endian word. Taking it away adds one to that byte. */
 #define LAST_BYTE UINT32_C(0xff000000)

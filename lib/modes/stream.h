@@ -7,8 +7,8 @@
 
 #include <duomask/modes.h>
 
-#include "modes/cipher.h"
-#include "modes/job.h"
+#include "cipher.h"
+#include "job.h"
 
 typedef struct {
     const duo_ctr_kernel *kernels; /* for each key length, or null */

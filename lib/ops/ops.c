@@ -5,8 +5,8 @@
 
 #include <duomask/core.h>
 
-#include "core/memory.h"
-#include "core/random.h"
+#include "../core/memory.h"
+#include "../core/random.h"
 #include "duo_ops.h"
 
 #define SHARING_LEN (2 * sizeof(uint32_t))

@@ -7,14 +7,14 @@
 #include <duomask/chacha20.h>
 #include <duomask/core.h>
 
-#include "aead/mode.h"
-#include "aead/polynomial.h"
-#include "chacha20/stream.h"
-#include "core/key.h"
-#include "core/memory.h"
+#include "../aead/mode.h"
+#include "../aead/polynomial.h"
+#include "../chacha20/stream.h"
+#include "../core/key.h"
+#include "../core/memory.h"
+#include "../modes/cipher.h"
+#include "../modes/job.h"
 #include "duo_poly1305.h"
-#include "modes/cipher.h"
-#include "modes/job.h"
 
 #define NONCE_LEN 12
 #define BLOCK_LEN 64

@@ -6,11 +6,11 @@
 #include <duomask/hmac.h>
 #include <duomask/keys.h>
 
-#include "core/key.h"
-#include "core/memory.h"
-#include "modes/job.h"
-#include "modes/split.h"
-#include "sha256/sha256.h"
+#include "../core/key.h"
+#include "../core/memory.h"
+#include "../modes/job.h"
+#include "../modes/split.h"
+#include "sha256.h"
 
 #define MAX_LEN (255 * DUO_DIGEST_LEN)
 

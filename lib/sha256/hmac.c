@@ -5,13 +5,13 @@
 
 #include <duomask/core.h>
 
-#include "core/key.h"
-#include "core/memory.h"
-#include "core/resume.h"
+#include "../core/key.h"
+#include "../core/memory.h"
+#include "../core/resume.h"
+#include "../modes/job.h"
+#include "../modes/split.h"
 #include "duo_sha256.h"
-#include "modes/job.h"
-#include "modes/split.h"
-#include "sha256/sha256.h"
+#include "sha256.h"
 
 enum phase { STOPPED, STARTED, RUNNING };
 

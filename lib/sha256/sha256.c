@@ -1,4 +1,4 @@
-#include "sha256/sha256.h"
+#include "sha256.h"
 
 #include <stddef.h>
 #include <stdint.h>
@@ -6,12 +6,12 @@
 #include <duomask/core.h>
 #include <duomask/hmac.h>
 
-#include "core/key.h"
-#include "core/memory.h"
-#include "core/random.h"
+#include "../core/key.h"
+#include "../core/memory.h"
+#include "../core/random.h"
+#include "../modes/job.h"
+#include "../modes/split.h"
 #include "duo_sha256.h"
-#include "modes/job.h"
-#include "modes/split.h"
 
 #define UNIT_SHARES DUO_SHARE_WORDS(DUO_UNIT_LEN)
 #define LENGTH_LEN  8

@@ -8,8 +8,8 @@
 
 #include <duomask/hmac.h>
 
-#include "core/key.h"
-#include "modes/job.h"
+#include "../core/key.h"
+#include "../modes/job.h"
 
 #define DUO_DIGEST_LEN   ((size_t)32)
 #define DUO_DIGEST_WORDS DUO_SHARE_WORDS(DUO_DIGEST_LEN)

@@ -5,12 +5,12 @@
 
 #include <duomask/core.h>
 
-#include "core/blocks.h"
-#include "core/key.h"
-#include "core/memory.h"
-#include "core/random.h"
-#include "core/resume.h"
-#include "core/round_keys.h"
+#include "../core/blocks.h"
+#include "../core/key.h"
+#include "../core/memory.h"
+#include "../core/random.h"
+#include "../core/resume.h"
+#include "../core/round_keys.h"
 #include "duo_sm4.h"
 
 #define KEY_LEN   16

@@ -4,11 +4,11 @@
 #include <duomask/modes.h>
 #include <duomask/sm4.h>
 
-#include "aead/mode.h"
-#include "core/key.h"
+#include "../aead/mode.h"
+#include "../core/key.h"
+#include "../keys/ciphers.h"
+#include "../modes/cipher.h"
 #include "duo_sm4.h"
-#include "keys/ciphers.h"
-#include "modes/cipher.h"
 
 #define BLOCK_LEN 16
 

@@ -4,12 +4,12 @@
 #include <duomask/core.h>
 #include <duomask/speck.h>
 
-#include "core/blocks.h"
-#include "core/key.h"
-#include "core/memory.h"
-#include "core/random.h"
-#include "core/resume.h"
-#include "core/round_keys.h"
+#include "../core/blocks.h"
+#include "../core/key.h"
+#include "../core/memory.h"
+#include "../core/random.h"
+#include "../core/resume.h"
+#include "../core/round_keys.h"
 #include "duo_speck128.h"
 
 #define BLOCK_LEN 16

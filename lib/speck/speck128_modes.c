@@ -6,11 +6,11 @@
 #include <duomask/modes.h>
 #include <duomask/speck.h>
 
-#include "aead/mode.h"
-#include "core/key.h"
+#include "../aead/mode.h"
+#include "../core/key.h"
+#include "../keys/ciphers.h"
+#include "../modes/cipher.h"
 #include "duo_speck128.h"
-#include "keys/ciphers.h"
-#include "modes/cipher.h"
 
 #define BLOCK_LEN 16
 

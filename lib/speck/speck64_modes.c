@@ -4,10 +4,10 @@
 #include <duomask/modes.h>
 #include <duomask/speck.h>
 
-#include "core/key.h"
+#include "../core/key.h"
+#include "../keys/ciphers.h"
+#include "../modes/cipher.h"
 #include "duo_speck64.h"
-#include "keys/ciphers.h"
-#include "modes/cipher.h"
 
 #define BLOCK_LEN 8
 

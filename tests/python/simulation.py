@@ -70,7 +70,9 @@ def link_library(elf: Path, cpu: str, compiler: str, flags: str, own: Sequence[P
     """With the committed kernels. A file in `own`, or a header beside it, replaces the library's of that name."""
     generated = generated_for(cpu)
     files = [*sorted(ROOT.glob("lib/*/*.c")), *sorted(generated.glob("*.S")), *own]
-    includes = [f"-I{folder}" for folder in (*(file.parent for file in own), ROOT / "include", ROOT / "lib", generated)]
+    beside = [file.parent for replacement in own for file in ROOT.glob(f"lib/*/{replacement.name}")]
+    folders = (*(file.parent for file in own), *beside, ROOT / "include", ROOT / "lib", generated)
+    includes = [f"-I{folder}" for folder in folders]
     sources = list({file.name: file for file in files}.values())
     return link(elf, cpu, sources, compiler, [*flags.split(), "-std=c99", *includes], keep)
 

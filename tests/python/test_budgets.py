@@ -4,21 +4,29 @@ import re
 
 import pytest
 
-from benchmarks.ciphers import CIPHERS, TARGETS, rows
+from benchmarks.ciphers import CIPHERS, PROTOCOLS, TARGETS, rows
 from benchmarks.kernels import ROOT
 from benchmarks.pages.figures import library
 
 CYCLES = {  # a block, by the blocks in a call
     "cortex-m4": {
-        "chacha20": {1: 19_789, 32: 8_362},
+        "chacha20": {1: 19_785, 32: 8_361},
         "speck64": {1: 2_913, 64: 757},
         "aes": {1: 7_321, 16: 3_208},
         "sm4": {1: 9_460, 16: 2_721},
     },
-    "rv32i": {"chacha20": {1: 24_506}, "speck64": {1: 4_019}, "aes": {1: 8_615}, "sm4": {1: 14_146}},
+    "rv32i": {"chacha20": {1: 24_493}, "speck64": {1: 4_019}, "aes": {1: 8_615}, "sm4": {1: 14_146}},
     "rv32i-ise": {"chacha20": {16: 5_517}, "speck64": {16: 552}, "aes": {16: 1_787}, "sm4": {16: 2_134}},
 }
 CTR_CYCLES = {"speck64": 807, "aes": 3_064, "sm4": 2_805}  # a block of 1 KiB, on the Cortex-M4
+PROTOCOL_CYCLES = {
+    "aes_ccm_seal": 479,
+    "aes_gcm": 461,
+    "sm4_gcm": 456,
+    "chacha20_poly1305": 301,
+    "ascon": 200,
+    "hmac": 465,
+}
 
 
 @pytest.mark.parametrize("target", TARGETS)
@@ -38,6 +46,11 @@ def test_key_setup(name, budget):
 def test_ctr(name):
     cipher = CIPHERS[name]
     assert library("cortex-m4").mode(cipher, "ctr", 1024).cycles <= 1024 // cipher.block_bytes * CTR_CYCLES[name]
+
+
+@pytest.mark.parametrize("name", PROTOCOLS)
+def test_a_byte_of_a_protocol(name):
+    assert library("cortex-m4").protocol(name, 1024).cycles <= 1024 * PROTOCOL_CYCLES[name]
 
 
 def test_bulk_aes_on_the_smallest_core():
@@ -71,3 +84,5 @@ def test_the_readme_gives_the_budgets():
         figures = re.findall(r" ([\d,]+) ", re.search(rf"^\| {cipher.title} (.*)", text, re.MULTILINE)[1])
         assert figures == [f"{cycles:,}" for target in TARGETS for cycles in CYCLES[target][name].values()]
     assert f"AES-128-CTR takes {CTR_CYCLES['aes']:,} " in text
+    for name in ("aes_gcm", "chacha20_poly1305", "ascon"):
+        assert re.search(rf"{PROTOCOLS[name]} (takes )?{PROTOCOL_CYCLES[name]}\b", text)

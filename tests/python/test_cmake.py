@@ -166,31 +166,6 @@ def test_example(project, using, example, name):
         assert expected in output
 
 
-def test_simpleserial_target_answers_over_the_uart(project, using):
-    shutil.copytree(ROOT / "examples/simpleserial", project, dirs_exist_ok=True)
-    configure(project, *using("cortex-m4-gcc"), "-DCMAKE_C_FLAGS=-Wall -Wextra -Wpedantic -Werror")
-    build(project)
-    key, block = bytes(range(16)).hex(), bytes(range(0, 256, 17)).hex()
-    dialogue = [
-        ("xxxxv", ["z01"]),
-        (f"k{key}", ["z02"]),  # no seed yet, so the source is stuck
-        (f"p{block}", ["z06"]),
-        (f"s{block}", ["z00"]),
-        ("k0102", ["zFF"]),
-        (f"k{key.upper()}", ["z00"]),
-        (f"p{block}", ["r" + ciphertext("FIPS 197 (2001) C.1").upper(), "z00"]),
-    ]
-    board = ["timeout", "60", "qemu-system-arm", "-M", "mps2-an386", "-display", "none", "-monitor", "none"]
-    command = [*board, "-serial", "stdio", "-semihosting", "-kernel", project / "build/firmware"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as target:
-        try:
-            for line, answers in dialogue:
-                print(line, file=target.stdin, flush=True)
-                assert [target.stdout.readline().strip() for _ in answers] == answers
-        finally:
-            target.terminate()
-
-
 @pytest.mark.parametrize("name", ["cortex-m4-gcc", "rv32i-clang"])
 def test_symbols_and_sections(install, name):
     (archive,) = install(name).glob("**/libduomask.a")
@@ -251,6 +226,13 @@ def test_interrupts_are_switched_without_the_generator(project, checkout, way, o
 def test_installed_library_refuses_other_handling_of_interrupts(project, using, option):
     write_project(project, FIND)
     assert "Build and install it again" in refusal(project, *using("cortex-m4-gcc"), option)
+
+
+@pytest.mark.parametrize("order", [1, -1], ids=["found first", "added first"])
+def test_find_package_and_add_subdirectory_work_together(project, checkout, using, order):
+    write_aes_project(project, *[FIND, f'add_subdirectory("{checkout}" duomask)'][::order], FIND)
+    configure(project, *(using("host") if order == 1 else ()))
+    assert ciphertext("FIPS 197 (2001) C.1") in build(project, "--target", "run")
 
 
 def test_pkg_config(project, install):

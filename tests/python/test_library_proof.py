@@ -239,8 +239,9 @@ def mutant(build, tmp_path):
 def test_cmac_leaks_if_its_subkey_is_added_to_a_state_of_plain_zeros(mutant):
     firmware = mutant(
         "modes/cmac.c",
-        "duo_job_refresh(job, mac->state, mac->state);\n    duo_job_add(job, last->state, mac->state, DUO_UNIT_LEN);",
-        "duo_job_add(job, mac->state, subkey, DUO_UNIT_LEN);\n    duo_job_refresh(job, last->state, mac->state);",
+        "duo_job_refresh(job, mac->state, mac->state);\n"
+        "    duo_job_add(job, last->state, mac->state, 0, DUO_UNIT_LEN);",
+        "duo_job_add(job, mac->state, subkey, 0, DUO_UNIT_LEN);\n    duo_job_refresh(job, last->state, mac->state);",
     )
     assert leaking_functions(firmware, *Run("speck128_cmac", 16, 16).call(firmware)) == {"duo_modes_add"}
 
@@ -253,7 +254,7 @@ def test_a_driver_leaks_unless_each_random_word_is_fresh(mutant, mistake):
 
 def test_a_secret_that_c_copies_leaks(mutant):
     call = "kernels[DUO_MIN(len - at, 4) - 1](out0 + at, out1 + at, words + DUO_SHARE_WORDS(at), NULL);"
-    copy = "for (size_t i = 0; i < 2; i++) duo_core_store_words(i ? out1 + at : out0 + at, words + at / 2 + i, 1);"
+    copy = "duo_core_store_words(out0 + at, words + DUO_SHARE_WORDS(at), 2);"
     firmware = mutant("modes/split.c", call, copy)
     assert "duo_core_store_words" in leaking_functions(firmware, *Run("remasked", 16, 16).call(firmware))
 

@@ -110,11 +110,11 @@ FOR_THUMB = [
     *("ldm r0!, {r0, r1}", "ldr r0, [r0, #4]!", "ldr r0, [r1], #4", "ldr r0, [r1, #-4]", "ldr r0, [r1, #-0]"),
     *("eor.w r0, sp, r1", "add.w r0, r1, sp", "add.w sp, r0, #4", "ldrb sp, [r0, #0]", "bx sp", "mov.w sp, #0"),
     *("lsl.w r0, r1, #32", "lsr.w r0, r1, #32", "ror.w r0, r1, #0", "and.w r0, r1, #0x101", "addw r0, r0, #4096"),
-    *("mov.w r0, #4294967297", "movw r0, #0x10000", "movw r0, #:lower16:duo_table.0+32768", "strb r0, [r1, #0]"),
+    *("mov.w r0, #4294967297", "movw r0, #0x10000", "movw r0, #:lower16:duo_table.0+32768", "strh r0, [r1, #0]"),
 ]
 FOR_RISC_V = [
     *("addi t0, t0, 2048", "addi t0, t0, 0xffffffff", "addi t0, t0, -4294967295", "slli t0, t0, 32", "lui t0, -1"),
-    *("jr 4(t0)", "jalr t0, 4(t0)", "lh t0, 0(a0)", "sb t0, 0(a0)", "lw t0, 010(a0)", "ror t0, t0, t1", "call f"),
+    *("jr 4(t0)", "jalr t0, 4(t0)", "lh t0, 0(a0)", "sh t0, 0(a0)", "lw t0, 010(a0)", "ror t0, t0, t1", "call f"),
 ]
 
 

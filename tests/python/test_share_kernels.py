@@ -16,8 +16,8 @@ KERNELS = [
         for bits in (128, 192, 256)
         for way in ("encrypt", "decrypt")
     ),
-    ("sm4", "encrypt_shares", "encrypt_block", 4, (4, 4)),
-    ("sm4", "decrypt_shares", "decrypt_block", 4, (4, 4)),
+    ("sm4", "encrypt_block_shares", "encrypt_block", 4, (4, 4)),
+    ("sm4", "decrypt_block_shares", "decrypt_block", 4, (4, 4)),
     ("sm4", "encrypt_batch_shares", "encrypt_batch", 4, (32, 8)),
     ("sm4", "decrypt_batch_shares", "decrypt_batch", 4, (32, 8)),
 ]

@@ -318,7 +318,7 @@ def test_the_random_source_fills_only_what_it_is_asked_to(verify, size, verdict)
 # Arithmetic.
 
 
-@pytest.mark.parametrize("use", ["mul r10, {}, r2", "umull r10, r11, r2, {}", "clz r10, {}", "lsl r10, r2, {}"])
+@pytest.mark.parametrize("use", ["umull r10, r11, r2, {}", "clz r10, {}", "lsl r10, r2, {}"])
 def test_what_has_no_exact_model_is_not_proved(verify, use):
     assert verify(LOAD + use.format("r4")).verdict == "unknown"
     assert verify(LOAD + use.format("r2"), given(3)).verdict == "proved"
@@ -326,6 +326,11 @@ def test_what_has_no_exact_model_is_not_proved(verify, use):
 
 def test_public_words_may_be_multiplied_and_divided(verify):
     assert verify(LOAD + "mul r10, r2, r2; udiv r10, r10, r2; eor.w r10, r4").verdict == "proved"
+
+
+def test_a_share_may_be_multiplied_by_a_public_word_but_not_by_its_twin(verify):
+    assert verify(LOAD + "mul r10, r4, r2").verdict == "proved"
+    assert verify(LOAD + "mul r10, r4, r5", leakage="value").verdict == "leak"
 
 
 def test_a_share_may_be_multiplied_by_a_number(verify):

@@ -43,11 +43,11 @@ def export_library(
         raise DuomaskError("jobs must be at least 1")
     reserved = [_for_the_c_compiler(name, options) for name in options.reserve]
     originals = {file.relative_to(LIBRARY_ROOT): file for file in LIBRARY_ROOT.glob("include/duomask/*.h")}
-    originals |= {"src" / file.relative_to(_LIBRARY): file for file in _LIBRARY.glob("*/*.[ch]")}
+    originals |= {_exported_path(file): file for file in _LIBRARY.glob("*/*.[ch]")}
     licence = _read(LIBRARY_ROOT / "LICENSE")
     written = [
         OutputFile(folder / "LICENSE", licence, lambda text: text == licence),
-        *(OutputFile(folder / at, _stamped(at, _read(file)), partial(_is_copy, at)) for at, file in originals.items()),
+        *(OutputFile(folder / at, _stamped(at, _copy(file)), partial(_is_copy, at)) for at, file in originals.items()),
     ]
     outputs.check(written)  # now too, since generating kernels takes minutes
     generated = _kernels(options, cache, jobs, progress)
@@ -57,6 +57,16 @@ def export_library(
     written += [OutputFile(folder / at, text) for at, text in generated.items()]
     outputs.write([*written, *_stale(folder, {*originals, *generated})])
     return sorted(output.path for output in written)
+
+
+def _exported_path(file: Path) -> Path:
+    """Many builds put all objects in one folder, where `aes.o` or `memory.o` would meet the project's own."""
+    return Path("src", file.parent.name, "duomask_" * (file.suffix == ".c") + file.name)
+
+
+def _copy(file: Path) -> str:
+    """It finds the kernels' headers by itself, so that no private folder has to be on the project's include path."""
+    return _read(file).replace('#include "duo_', '#include "../duo_')
 
 
 def _for_the_c_compiler(register: str, options: Options) -> str:

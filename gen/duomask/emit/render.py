@@ -1,7 +1,7 @@
 """The text of generated files, through the Jinja templates."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import count
 from pathlib import Path, PurePath
@@ -10,10 +10,12 @@ from typing import Any
 import jinja2
 
 from duomask.backend.sections import section_names
+from duomask.emit.unwind import Unwinder
 from duomask.errors import STANDARD_PREFIX, Position
-from duomask.machine.isa import Form, InstructionSet, Label, Role
+from duomask.machine.isa import Form, InstructionSet, Label, Line, Role
 from duomask.machine.listing import FORMAT, REVEAL, Function, Listing
 from duomask.machine.listing.facts import model_of
+from duomask.machine.listing.platforms import FIXED_ADDRESS, LANDING_PAD, code_flags, has_landing_pads, platform_block
 from duomask.machine.listing.prelude import prelude
 from duomask.machine.records import MACRO_END, ROUTINE, TABLE, record_line, record_macro
 from duomask.machine.signature import Signature
@@ -59,9 +61,30 @@ def _place(position: Position) -> str:
     return f"{STANDARD_PREFIX * position.file.startswith(STANDARD_PREFIX)}{name}:{position.line}"
 
 
-def _lines(function: Function, isa: InstructionSet, reveals: Iterator[int], result: Result) -> Iterator[str]:
+def _landing_sites(listing: Listing) -> set[Line | Function]:
+    """What an indirect jump lands just after: an entry, and a call of a routine that returns through any register."""
+    isa = listing.options.profile.isa
+    if not has_landing_pads(isa):
+        return set()
+    code = [(f, line) for f in listing.functions for line in f.lines if not isinstance(line, Label)]
+    indirect = {f.name for f, line in code if line.opcode.form is Form.RETURN and line.src != (isa.link,)}
+    return {*(f for f in listing.functions if f.signature), *(line for _, line in code if line.label in indirect)}
+
+
+def _lines(
+    function: Function,
+    isa: InstructionSet,
+    unwinder: Unwinder,
+    landing_sites: Collection[Line | Function],
+    reveals: Iterator[int],
+    result: Result,
+) -> Iterator[str]:
     place, marks = "", []
-    for line in function.lines:
+    yield "    .cfi_startproc"
+    if function in landing_sites:
+        yield f"    {LANDING_PAD}"
+    for line, directives in zip(function.lines, unwinder.directives(function), strict=True):
+        yield from (f"    {directive}" for directive in directives)
         if isinstance(line, Label):
             yield f"{line.name}:"
             continue
@@ -75,6 +98,9 @@ def _lines(function: Function, isa: InstructionSet, reveals: Iterator[int], resu
             notes.append(place := _place(line.origin))
         text = "    " + isa.format(line)
         yield f"{text:39} /* {' '.join(notes)} */" if notes else text
+        if line in landing_sites:
+            yield f"    {LANDING_PAD}"
+    yield "    .cfi_endproc"
     yield f"    .size {function.name}, . - {function.name}"
     yield "    " + record_line(function.name, function.signature or ROUTINE, marks, result.fingerprint)
 
@@ -85,8 +111,9 @@ def _holds_interrupts(function: Function) -> bool:
 
 def assembly(listing: Listing, reports: Mapping[str, FunctionReport], results: Mapping[str, Result]) -> str:
     core, reveals = listing.options.profile, count()
+    unwinder, sites = Unwinder(listing), _landing_sites(listing)
     functions = [
-        (function, list(_lines(function, core.isa, reveals, results.get(function.name, NOT_CHECKED))))
+        (function, list(_lines(function, core.isa, unwinder, sites, reveals, results.get(function.name, NOT_CHECKED))))
         for function in listing.functions
     ]
     return render(
@@ -94,6 +121,8 @@ def assembly(listing: Listing, reports: Mapping[str, FunctionReport], results: M
         format=FORMAT,
         options=listing.options,
         core=core,
+        platform=platform_block(core.isa) + FIXED_ADDRESS * bool(listing.tables),
+        code_flags=code_flags(core.isa),
         prelude=prelude(core.isa, listing.options.reserve) if any(map(_holds_interrupts, listing.functions)) else "",
         record_macro=record_macro(model_of(listing.options)),
         record_end=MACRO_END,

@@ -10,6 +10,23 @@
 
     .syntax unified
     .thumb
+#if defined(__clang__) || defined(__linux__)
+    .pushsection .note.GNU-stack, "", %progbits
+    .popsection
+#endif
+    .cfi_sections .debug_frame
+#ifndef __clang__
+    .pushsection .text, "0x20000006", %progbits
+    .popsection
+#endif
+#ifdef __ARM_FEATURE_BTI_DEFAULT
+#define DUO_LANDING_PAD .inst.w 0xf3af800f
+#else
+#define DUO_LANDING_PAD
+#endif
+#if (defined(__PIC__) || defined(__ARM_ROPI)) && !defined(DUO_FIXED_ADDRESS)
+#error "This code from duomask is not position-independent. Define DUO_FIXED_ADDRESS if it runs where it is linked"
+#endif
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -55,6 +72,8 @@
     .endm
 #elif defined(DUO_INTERRUPTS_HOOKS)
     .macro duo_call hook
+    .cfi_remember_state
+    .cfi_undefined 14
     push {r0, r1, r2, r3, r12, lr}
     mov r0, sp
     mrs r1, apsr
@@ -66,6 +85,7 @@
     .inst.w 0xf3818800
     mov sp, r0
     pop {r0, r1, r2, r3, r12, lr}
+    .cfi_restore_state
     .endm
     .macro cpsid mask
     duo_call duo_interrupts_enter
@@ -76,10 +96,11 @@
 #endif
 #endif
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 1
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 1
     .balign 4
     .type duo_key_sub_word.0, %function
 duo_key_sub_word.0:
+    .cfi_startproc
     eor.w r4, r1, r1, lsr #7            /* tower.duo:29 */
     and.w r4, r4, #0xaa00aa
     eor.w r5, r1, r4                    /* tower.duo:30 */
@@ -161,11 +182,14 @@ duo_key_sub_word.0:
     eor.w r8, r8, r8, ror #8
     eor.w r10, r1, r1, ror #4
     str lr, [sp, #16]                   /* clear tower.duo:57 */
+    .cfi_offset 14, 16
     str r6, [sp, #16]                   /* spill */
+    .cfi_restore 14
     and.w r9, r10, r2                   /* tower.duo:56 */
     eor.w r6, r8, r3                    /* tower.duo:67 */
     and.w r8, r11, r2                   /* tower.duo:56 */
     str lr, [sp, #12]                   /* spill tower.duo:57 */
+    .cfi_offset 14, 12
     movw lr, #0xffff                    /* control */
     and.w r2, r11, lr
     eor.w r2, r8, r2, ror #8
@@ -356,13 +380,15 @@ duo_key_sub_word.0:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_key_sub_word.0, . - duo_key_sub_word.0
     duo_record duo_key_sub_word.0, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 2
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 2
     .balign 4
     .type duo_chain.1, %function
 duo_chain.1:
+    .cfi_startproc
     ldr r4, [r0, #0]                    /* memory schedule.duo:35 */
     ldr r12, [r0, #8]                   /* memory */
     orr.w r5, lr, lr                    /* clear */
@@ -393,13 +419,15 @@ duo_chain.1:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_chain.1, . - duo_chain.1
     duo_record duo_chain.1, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 3
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 3
     .balign 4
     .type duo_transpose.2, %function
 duo_transpose.2:
+    .cfi_startproc
     eor.w r10, r1, r0, lsr #1           /* fixsliced.duo:27 */
     and.w r10, r10, #0x55555555
     eor.w r0, r0, r10, lsl #1
@@ -516,13 +544,15 @@ duo_transpose.2:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_transpose.2, . - duo_transpose.2
     duo_record duo_transpose.2, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 4
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 4
     .balign 4
     .type duo_store.3, %function
 duo_store.3:
+    .cfi_startproc
     and.w r4, r1, #3                    /* control fixsliced.duo:52 */
     orr.w r5, lr, lr                    /* clear schedule.duo:23 */
     movw r5, #:lower16:duo_table.1      /* control */
@@ -537,6 +567,7 @@ duo_store.3:
     orr.w r8, lr, lr                    /* clear */
     ldr r6, [sp, #4]                    /* clear */
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, 0
     orr.w r7, lr, lr                    /* clear */
     msr primask, r6                     /* control */
     isb                                 /* control */
@@ -610,6 +641,7 @@ duo_store.3:
     eor.w r0, r6, r9                    /* fixsliced.duo:57 */
     eor.w r6, r0, r7                    /* fixsliced.duo:59 */
     str lr, [sp, #476]                  /* spill */
+    .cfi_offset 14, 476
     str r5, [sp, #444]                  /* spill */
     str r12, [sp, #448]                 /* spill */
     str r12, [sp, #452]                 /* spill */
@@ -696,6 +728,7 @@ duo_store.3:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_store.3, . - duo_store.3
     duo_record duo_store.3, "routine"
 
@@ -706,14 +739,28 @@ duo_store.3:
  * 7604 instructions run: 3976 logic, 1433 clear, 892 control, 745 spill, 558 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits
+    .section .text.duo_aes128_expand, "0x20000006", %progbits
     .balign 4
     .globl duo_aes128_expand
     .type duo_aes128_expand, %function
 duo_aes128_expand:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:22 */
+    .cfi_def_cfa_offset 48
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #892                  /* control */
+    .cfi_def_cfa_offset 940
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -940
     add.w r12, sp, #4                   /* control */
     mov.w lr, #15                       /* control */
 .Lduo_aes128_expand_enter:
@@ -745,6 +792,7 @@ duo_aes128_expand:
     mov.w lr, #4                        /* control */
     add.w r3, sp, #520                  /* control */
 .Lduo_aes128_expand_1:
+    .cfi_offset 14, -4
     orr.w r12, lr, lr                   /* clear schedule.duo:44 */
     ldr r12, [r1, #0]                   /* memory */
     str r12, [r3, #0]                   /* memory */
@@ -933,9 +981,11 @@ duo_aes128_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     add.w sp, sp, #904                  /* control */
+    .cfi_def_cfa_offset 36
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes128_expand, . - duo_aes128_expand
     duo_record duo_aes128_expand, "duo_aes128_expand(out keys: [[u32; 8]; 11] under 4 masks, independent key: [u32; 4]), 7 random words, answers 2a3dc14fc635c0fc"
 
@@ -946,20 +996,39 @@ duo_aes128_expand:
  * 465 instructions run: 280 memory, 92 logic, 43 clear, 42 control, 8 spill
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_aes128_remask, "ax", %progbits
+    .section .text.duo_aes128_remask, "0x20000006", %progbits
     .balign 4
     .globl duo_aes128_remask
     .type duo_aes128_remask, %function
 duo_aes128_remask:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r4, r5, r6, r7, r8, r9, r10, lr} /* control duo_aes.duo:27 */
+    .cfi_def_cfa_offset 40
+    .cfi_offset 14, -4
+    .cfi_offset 4, -32
+    .cfi_offset 5, -28
+    .cfi_offset 6, -24
+    .cfi_offset 7, -20
+    .cfi_offset 8, -16
+    .cfi_offset 9, -12
+    .cfi_offset 10, -8
     sub.w sp, sp, #32                   /* control */
+    .cfi_def_cfa_offset 72
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -72
     str lr, [sp, #8]                    /* clear */
+    .cfi_offset 14, -64
     str lr, [sp, #12]                   /* clear */
+    .cfi_offset 14, -60
     str lr, [sp, #16]                   /* clear */
+    .cfi_offset 14, -56
     str lr, [sp, #20]                   /* clear */
+    .cfi_offset 14, -52
     str lr, [sp, #24]                   /* clear */
+    .cfi_offset 14, -48
     str lr, [sp, #28]                   /* clear */
+    .cfi_offset 14, -44
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -981,6 +1050,7 @@ duo_aes128_remask:
     str r1, [sp, #24]                   /* memory */
     eor.w r1, r3, r5
     str r1, [sp, #28]                   /* memory */
+    .cfi_offset 14, -72
     eor.w r1, r12, r6
     str r1, [sp, #32]                   /* memory */
     eor.w r1, r4, r7
@@ -1046,16 +1116,20 @@ duo_aes128_remask:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r2                     /* control */
     add.w sp, sp, #40                   /* control */
+    .cfi_def_cfa_offset 32
+    .cfi_offset 14, -4
     pop {r4, r5, r6, r7, r8, r9, r10, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes128_remask, . - duo_aes128_remask
     duo_record duo_aes128_remask, "duo_aes128_remask(independent inout keys: [[u32; 8]; 11] under 4 masks), 4 random words, answers 159dab3f0b249b71"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 7
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 7
     .balign 4
     .type duo_transpose.6, %function
 duo_transpose.6:
+    .cfi_startproc
     eor.w r7, r1, r0, lsr #1            /* fixsliced.duo:27 */
     and.w r7, r7, #0x55555555
     eor.w r0, r0, r7, lsl #1
@@ -1107,13 +1181,15 @@ duo_transpose.6:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_transpose.6, . - duo_transpose.6
     duo_record duo_transpose.6, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 8
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 8
     .balign 4
     .type duo_enter.7, %function
 duo_enter.7:
+    .cfi_startproc
     mov r7, lr                          /* clear */
     mov r8, lr                          /* clear */
     mov r10, lr                         /* clear */
@@ -1122,6 +1198,7 @@ duo_enter.7:
     orr.w r6, lr, lr                    /* clear */
     ldr r4, [sp, #4]                    /* clear */
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, 0
     orr.w r5, lr, lr                    /* clear */
     msr primask, r4                     /* control */
     isb                                 /* control */
@@ -1138,6 +1215,7 @@ duo_enter.7:
     ldr r8, [r0, #12]                   /* memory */
     ldr r9, [r0, #28]                   /* memory */
     str lr, [sp, #444]                  /* spill */
+    .cfi_offset 14, 444
     str r2, [sp, #448]                  /* spill */
     str r1, [sp, #452]                  /* spill */
     mov r0, r3                          /* spill */
@@ -1190,13 +1268,15 @@ duo_enter.7:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_enter.7, . - duo_enter.7
     duo_record duo_enter.7, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 9
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 9
     .balign 4
     .type duo_start.8, %function
 duo_start.8:
+    .cfi_startproc
     ldr r2, [r0, #4]                    /* memory fixsliced.duo:135 */
     ldr r3, [r0, #12]                   /* memory */
     orr.w r12, lr, lr                   /* clear */
@@ -1910,6 +1990,7 @@ duo_start.8:
     orr.w r3, lr, lr                    /* clear */
     ldr r1, [sp, #4]                    /* clear */
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, 0
     orr.w r2, lr, lr                    /* clear */
     msr primask, r1                     /* control */
     isb                                 /* control */
@@ -1970,13 +2051,15 @@ duo_start.8:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_start.8, . - duo_start.8
     duo_record duo_start.8, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 10
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 10
     .balign 4
     .type duo_sub_bytes.9, %function
 duo_sub_bytes.9:
+    .cfi_startproc
     ldr r1, [r0, #56]                   /* memory sbox.duo:66 */
     ldr r2, [r0, #8]                    /* memory */
     ldr r3, [r0, #0]                    /* memory */
@@ -1984,8 +2067,10 @@ duo_sub_bytes.9:
     ldr r5, [r0, #16]                   /* memory */
     ldr r6, [r0, #48]                   /* memory */
     str lr, [sp, #444]                  /* clear */
+    .cfi_offset 14, 444
     orr.w lr, lr, lr                    /* clear */
     str r4, [sp, #444]                  /* spill */
+    .cfi_restore 14
     eor.w r7, r1, r2                    /* sbox.duo:23 */
     eor.w r4, r4, r3
     eor.w r8, r5, r4
@@ -2013,10 +2098,14 @@ duo_sub_bytes.9:
     eor.w r4, r3, r4                    /* sbox.duo:27 */
     ldr r12, [sp, #160]                 /* spill */
     str lr, [sp, #460]                  /* clear sbox.duo:28 */
+    .cfi_offset 14, 460
     str r0, [sp, #460]                  /* spill */
+    .cfi_restore 14
     eor.w r4, r4, r12                   /* sbox.duo:27 */
     str lr, [sp, #456]                  /* clear */
+    .cfi_offset 14, 456
     str r9, [sp, #456]                  /* spill */
+    .cfi_restore 14
     eor.w r9, r4, r9
     eor.w r12, r9, r8
     eor.w r0, r0, r12                   /* sbox.duo:28 */
@@ -2026,7 +2115,9 @@ duo_sub_bytes.9:
     eor.w r8, r1, r12
     ldr r12, [sp, #216]                 /* spill */
     str lr, [sp, #468]                  /* clear sbox.duo:32 */
+    .cfi_offset 14, 468
     str r9, [sp, #468]                  /* spill */
+    .cfi_restore 14
     eor.w r8, r8, r12                   /* sbox.duo:28 */
     eor.w r8, r8, r10                   /* sbox.duo:29 */
     eor.w r7, r7, r8
@@ -2037,7 +2128,9 @@ duo_sub_bytes.9:
     ldr r11, [sp, #156]                 /* spill sbox.duo:32 */
     ldr r12, [sp, #220]                 /* spill sbox.duo:30 */
     str lr, [sp, #472]                  /* clear sbox.duo:32 */
+    .cfi_offset 14, 472
     str r6, [sp, #472]                  /* spill */
+    .cfi_restore 14
     eor.w r9, r9, r4                    /* sbox.duo:30 */
     eor.w r2, r9, r2
     eor.w r2, r2, r12
@@ -2054,11 +2147,15 @@ duo_sub_bytes.9:
     eor.w r7, r7, r8
     eor.w r7, r7, r4                    /* sbox.duo:33 */
     str lr, [sp, #476]                  /* clear */
+    .cfi_offset 14, 476
     str r12, [sp, #476]                 /* spill */
+    .cfi_restore 14
     eor.w r9, r9, r0
     ldr r12, [sp, #152]                 /* spill */
     str lr, [sp, #484]                  /* clear sbox.duo:35 */
+    .cfi_offset 14, 484
     str r9, [sp, #484]                  /* spill */
+    .cfi_restore 14
     eor.w r11, r3, r12                  /* sbox.duo:33 */
     eor.w r6, r11, r6
     eor.w r11, r1, r11                  /* sbox.duo:34 */
@@ -2066,7 +2163,9 @@ duo_sub_bytes.9:
     eor.w r2, r2, r9
     ldr r9, [sp, #444]                  /* spill sbox.duo:35 */
     str lr, [sp, #480]                  /* clear sbox.duo:34 */
+    .cfi_offset 14, 480
     str r1, [sp, #480]                  /* spill */
+    .cfi_restore 14
     eor.w r1, r10, r11
     eor.w r10, r1, r5
     eor.w r10, r12, r10                 /* sbox.duo:35 */
@@ -2075,7 +2174,9 @@ duo_sub_bytes.9:
     eor.w r10, r10, r6
     ldr r12, [sp, #460]                 /* spill */
     str lr, [sp, #488]                  /* clear */
+    .cfi_offset 14, 488
     str r11, [sp, #488]                 /* spill */
+    .cfi_restore 14
     eor.w r9, r9, r12
     and.w r11, r1, r0                   /* sbox.duo:36 */
     eor.w r4, r4, r8
@@ -2083,14 +2184,18 @@ duo_sub_bytes.9:
     eor.w r8, r8, r12
     ldr r12, [sp, #224]                 /* spill sbox.duo:36 */
     str lr, [sp, #492]                  /* clear */
+    .cfi_offset 14, 492
     str r0, [sp, #492]                  /* spill */
+    .cfi_restore 14
     eor.w r0, r12, r11
     and.w r11, r6, r9
     eor.w r4, r4, r11
     ldr r11, [sp, #176]                 /* spill sbox.duo:37 */
     ldr r12, [sp, #228]                 /* spill */
     str lr, [sp, #496]                  /* clear */
+    .cfi_offset 14, 496
     str r1, [sp, #496]                  /* spill */
+    .cfi_restore 14
     eor.w r1, r0, r7                    /* sbox.duo:36 */
     and.w r11, r8, r11                  /* sbox.duo:37 */
     eor.w r11, r12, r11
@@ -2283,13 +2388,15 @@ duo_sub_bytes.9:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_sub_bytes.9, . - duo_sub_bytes.9
     duo_record duo_sub_bytes.9, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 11
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 11
     .balign 4
     .type duo_mix.10, %function
 duo_mix.10:
+    .cfi_startproc
     orr.w r2, lr, lr                    /* clear fixsliced.duo:103 */
     ldr r2, [r0, #56]                   /* memory */
     orr.w r3, lr, lr                    /* clear */
@@ -2393,6 +2500,7 @@ duo_mix.10:
     ldr r7, [r1, #48]                   /* memory */
     ldr r8, [sp, #308]                  /* spill */
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, 0
     str r3, [r0, #32]                   /* memory */
     eor.w r3, r5, r6
     and.w r5, r12, #0xfcfcfcfc          /* fixsliced.duo:79 */
@@ -2421,13 +2529,15 @@ duo_mix.10:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_mix.10, . - duo_mix.10
     duo_record duo_mix.10, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 12
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 12
     .balign 4
     .type duo_mix.11, %function
 duo_mix.11:
+    .cfi_startproc
     orr.w r2, lr, lr                    /* clear fixsliced.duo:103 */
     ldr r2, [r0, #56]                   /* memory */
     orr.w r3, lr, lr                    /* clear */
@@ -2508,6 +2618,7 @@ duo_mix.11:
     ldr r10, [sp, #340]                 /* spill */
     and.w r11, r9, #0xf0f0f0f0          /* fixsliced.duo:79 */
     str lr, [sp, #0]                    /* clear fixsliced.duo:97 */
+    .cfi_offset 14, 0
     str r3, [r0, #32]                   /* memory */
     and.w r3, r9, #0xf0f0f0f            /* fixsliced.duo:79 */
     eor.w r3, r11, r3, ror #24
@@ -2536,13 +2647,15 @@ duo_mix.11:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_mix.11, . - duo_mix.11
     duo_record duo_mix.11, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 13
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 13
     .balign 4
     .type duo_mix.12, %function
 duo_mix.12:
+    .cfi_startproc
     orr.w r2, lr, lr                    /* clear fixsliced.duo:103 */
     ldr r2, [r0, #56]                   /* memory */
     orr.w r3, lr, lr                    /* clear */
@@ -2646,6 +2759,7 @@ duo_mix.12:
     ldr r11, [sp, #372]                 /* spill fixsliced.duo:97 */
     ldr r12, [r1, #56]                  /* memory */
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, 0
     str r3, [r0, #32]                   /* memory */
     eor.w r3, r6, r7, ror #20
     eor.w r3, r3, r5
@@ -2674,13 +2788,15 @@ duo_mix.12:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_mix.12, . - duo_mix.12
     duo_record duo_mix.12, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 14
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 14
     .balign 4
     .type duo_mix.13, %function
 duo_mix.13:
+    .cfi_startproc
     ldr r2, [r0, #56]                   /* memory fixsliced.duo:103 */
     ldr r3, [r0, #0]                    /* memory */
     ldr r4, [r1, #0]                    /* memory fixsliced.duo:97 */
@@ -2760,13 +2876,15 @@ duo_mix.13:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_mix.13, . - duo_mix.13
     duo_record duo_mix.13, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 15
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 15
     .balign 4
     .type duo_finish.14, %function
 duo_finish.14:
+    .cfi_startproc
     orr.w r3, lr, lr                    /* clear fixsliced.duo:141 */
     ldr r3, [r0, #0]                    /* memory */
     ldr r12, [r1, #0]                   /* memory */
@@ -2822,6 +2940,7 @@ duo_reveal.6:
 duo_reveal.7:
     eor.w r2, r2, r7
     str lr, [sp, #448]                  /* spill */
+    .cfi_offset 14, 448
     mov r7, r0                          /* spill */
     mov r0, r3                          /* spill */
     mov r3, r5                          /* spill */
@@ -2863,6 +2982,7 @@ duo_reveal.7:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_finish.14, . - duo_finish.14
     duo_record duo_finish.14, "routine", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3, duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
@@ -2873,14 +2993,28 @@ duo_reveal.7:
  * 5695 instructions run: 3294 logic, 914 spill, 728 clear, 576 memory, 183 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 16
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 16
     .balign 4
     .globl duo_aes128_encrypt_batch
     .type duo_aes128_encrypt_batch, %function
 duo_aes128_encrypt_batch:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:31 */
+    .cfi_def_cfa_offset 52
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #604                  /* control */
+    .cfi_def_cfa_offset 656
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -656
     add.w r12, sp, #4                   /* control */
     mov.w lr, #11                       /* control */
 .Lduo_aes128_encrypt_batch_enter:
@@ -2924,6 +3058,7 @@ duo_aes128_encrypt_batch:
     mov.w lr, #2                        /* control */
     ldr r0, [sp, #544]                  /* spill */
 .Lduo_aes128_encrypt_batch_1:
+    .cfi_offset 14, -4
     str lr, [sp, #548]                  /* spill */
     str r0, [sp, #552]                  /* spill */
     add.w r0, sp, #556                  /* control */
@@ -3088,18 +3223,22 @@ duo_aes128_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     add.w sp, sp, #620                  /* control */
+    .cfi_def_cfa_offset 36
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes128_encrypt_batch, . - duo_aes128_encrypt_batch
     duo_record duo_aes128_encrypt_batch, "duo_aes128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 8 random words, answers e079426a5f864481"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 17
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 17
     .balign 4
     .type duo_enter.16, %function
 duo_enter.16:
+    .cfi_startproc
     ldr r2, [sp, #4]                    /* clear */
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, 0
     orr.w lr, lr, lr                    /* clear */
     msr primask, r2                     /* control */
     isb                                 /* control */
@@ -3131,6 +3270,7 @@ duo_enter.16:
     ldr r1, [sp, #0]                    /* clear */
     ldr r1, [r0, #60]                   /* memory */
     str lr, [sp, #476]                  /* spill */
+    .cfi_offset 14, 476
     str r1, [sp, #460]                  /* spill */
     orr.w lr, lr, lr                    /* clear */
     str r11, [sp, #448]                 /* spill */
@@ -3171,13 +3311,15 @@ duo_enter.16:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_enter.16, . - duo_enter.16
     duo_record duo_enter.16, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 18
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 18
     .balign 4
     .type duo_finish.17, %function
 duo_finish.17:
+    .cfi_startproc
     orr.w r3, lr, lr                    /* clear fixsliced.duo:141 */
     ldr r3, [r0, #0]                    /* memory */
     ldr r12, [r0, #8]                   /* memory */
@@ -3234,6 +3376,7 @@ duo_finish.17:
     nop                                 /* clear */
     eor.w r0, r1, r0
     str lr, [sp, #476]                  /* spill */
+    .cfi_offset 14, 476
     str r11, [sp, #452]                 /* spill */
     str r0, [sp, #460]                  /* spill */
     ldr r0, [sp, #472]                  /* spill */
@@ -3304,6 +3447,7 @@ duo_finish.17:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_finish.17, . - duo_finish.17
     duo_record duo_finish.17, "routine"
 
@@ -3314,14 +3458,28 @@ duo_finish.17:
  * 5858 instructions run: 3382 logic, 969 spill, 740 clear, 584 memory, 183 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 19
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 19
     .balign 4
     .globl duo_aes128_encrypt_shares
     .type duo_aes128_encrypt_shares, %function
 duo_aes128_encrypt_shares:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:36 */
+    .cfi_def_cfa_offset 48
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #608                  /* control */
+    .cfi_def_cfa_offset 656
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -656
     add.w r12, sp, #4                   /* control */
     mov.w lr, #11                       /* control */
 .Lduo_aes128_encrypt_shares_enter:
@@ -3363,6 +3521,7 @@ duo_aes128_encrypt_shares:
     mov.w lr, #2                        /* control */
     ldr r0, [sp, #544]                  /* spill */
 .Lduo_aes128_encrypt_shares_1:
+    .cfi_offset 14, -4
     str lr, [sp, #548]                  /* spill */
     str r0, [sp, #552]                  /* spill */
     add.w r0, sp, #556                  /* control */
@@ -3527,16 +3686,19 @@ duo_aes128_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     add.w sp, sp, #620                  /* control */
+    .cfi_def_cfa_offset 36
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes128_encrypt_shares, . - duo_aes128_encrypt_shares
     duo_record duo_aes128_encrypt_shares, "duo_aes128_encrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 0 random words, answers e079426a5f864481"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 20
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 20
     .balign 4
     .type duo_finish.19, %function
 duo_finish.19:
+    .cfi_startproc
     mov r7, lr                          /* clear */
     mov r8, lr                          /* clear */
     mov r9, lr                          /* clear */
@@ -3545,6 +3707,7 @@ duo_finish.19:
     orr.w r6, lr, lr                    /* clear */
     ldr r4, [sp, #4]                    /* clear */
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, 0
     orr.w r5, lr, lr                    /* clear */
     msr primask, r4                     /* control */
     isb                                 /* control */
@@ -3577,6 +3740,7 @@ duo_finish.19:
     eor.w r9, r9, r8                    /* fixsliced.duo:36 */
     eor.w r8, r10, r8                   /* fixsliced.duo:37 */
     str lr, [sp, #444]                  /* spill */
+    .cfi_offset 14, 444
     str r3, [sp, #448]                  /* spill */
     str r2, [sp, #452]                  /* spill */
     str r1, [sp, #456]                  /* spill */
@@ -3698,6 +3862,7 @@ duo_reveal.15:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_finish.19, . - duo_finish.19
     duo_record duo_finish.19, "routine", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11, duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15
 
@@ -3708,15 +3873,30 @@ duo_reveal.15:
  * 22059 instructions run: 13464 logic, 3773 spill, 2336 memory, 1933 clear, 553 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 21
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 21
     .balign 4
     .globl duo_aes128_xor_batch
     .type duo_aes128_xor_batch, %function
 duo_aes128_xor_batch:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:41 */
+    .cfi_def_cfa_offset 52
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #620                  /* control */
+    .cfi_def_cfa_offset 672
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -672
     str lr, [sp, #8]                    /* clear */
+    .cfi_offset 14, -664
     add.w r12, sp, #12                  /* control */
     mov.w lr, #13                       /* control */
 .Lduo_aes128_xor_batch_enter:
@@ -3885,6 +4065,7 @@ duo_aes128_xor_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     str lr, [sp, #8]                    /* clear duo_aes.duo:41 */
+    .cfi_offset 14, -4
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
@@ -3921,16 +4102,19 @@ duo_aes128_xor_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     add.w sp, sp, #636                  /* control */
+    .cfi_def_cfa_offset 36
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes128_xor_batch, . - duo_aes128_xor_batch
     duo_record duo_aes128_xor_batch, "duo_aes128_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [[u32; 8]; 11] under 4 masks), 32 random words, answers 7265fc44a6f0e28b"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 22
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 22
     .balign 4
     .type duo_enter.21, %function
 duo_enter.21:
+    .cfi_startproc
     ldr r12, [r0, #0]                   /* memory fixsliced.duo:43 */
     ldr r4, [r0, #8]                    /* memory */
     ldr r5, [r0, #16]                   /* memory */
@@ -3961,6 +4145,7 @@ duo_enter.21:
     eor.w r1, r1, r7                    /* fixsliced.duo:36 */
     eor.w r7, r11, r7                   /* fixsliced.duo:37 */
     str lr, [sp, #444]                  /* spill */
+    .cfi_offset 14, 444
     str r3, [sp, #448]                  /* spill */
     str r2, [sp, #452]                  /* spill */
     mov r2, r6                          /* spill */
@@ -4018,6 +4203,7 @@ duo_enter.21:
     orr.w r2, lr, lr                    /* clear */
     ldr r0, [sp, #4]                    /* clear */
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, 0
     orr.w r1, lr, lr                    /* clear */
     msr primask, r0                     /* control */
     isb                                 /* control */
@@ -4028,13 +4214,15 @@ duo_enter.21:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_enter.21, . - duo_enter.21
     duo_record duo_enter.21, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 23
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 23
     .balign 4
     .type duo_start.22, %function
 duo_start.22:
+    .cfi_startproc
     ldr r2, [r0, #4]                    /* memory fixsliced.duo:135 */
     ldr r3, [r0, #12]                   /* memory */
     ldr r12, [r0, #20]                  /* memory */
@@ -4833,6 +5021,7 @@ duo_start.22:
     orr.w r3, lr, lr                    /* clear */
     ldr r1, [sp, #4]                    /* clear */
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, 0
     orr.w r2, lr, lr                    /* clear */
     msr primask, r1                     /* control */
     isb                                 /* control */
@@ -4843,13 +5032,15 @@ duo_start.22:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_start.22, . - duo_start.22
     duo_record duo_start.22, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 24
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 24
     .balign 4
     .type duo_inverse_sub_bytes.23, %function
 duo_inverse_sub_bytes.23:
+    .cfi_startproc
     ldr r1, [r0, #32]                   /* memory sbox.duo:128 */
     ldr r2, [r0, #40]                   /* memory */
     ldr r3, [r0, #24]                   /* memory */
@@ -4875,11 +5066,15 @@ duo_inverse_sub_bytes.23:
     eor.w r3, r3, r12
     eor.w r12, r4, r5
     str lr, [sp, #428]                  /* clear sbox.duo:89 */
+    .cfi_offset 14, 428
     str r12, [sp, #428]                 /* spill */
+    .cfi_restore 14
     and.w r0, r12, r0                   /* sbox.duo:88 */
     ldr r12, [sp, #216]                 /* spill */
     str lr, [sp, #420]                  /* clear */
+    .cfi_offset 14, 420
     str r11, [sp, #420]                 /* spill */
+    .cfi_restore 14
     eor.w r0, r12, r0
     eor.w r11, r8, r5
     ldr r12, [sp, #156]                 /* spill */
@@ -4893,7 +5088,9 @@ duo_inverse_sub_bytes.23:
     eor.w r3, r3, r12
     ldr r12, [sp, #152]                 /* spill sbox.duo:90 */
     str lr, [sp, #432]                  /* clear */
+    .cfi_offset 14, 432
     str r11, [sp, #432]                 /* spill */
+    .cfi_restore 14
     eor.w r11, r1, r12
     eor.w r4, r4, r11
     eor.w r8, r8, r4
@@ -4902,15 +5099,21 @@ duo_inverse_sub_bytes.23:
     eor.w r0, r10, r0                   /* sbox.duo:91 */
     and.w r5, r5, r7
     str lr, [sp, #436]                  /* clear sbox.duo:92 */
+    .cfi_offset 14, 436
     str r11, [sp, #436]                 /* spill */
+    .cfi_restore 14
     eor.w r0, r0, r5                    /* sbox.duo:91 */
     ldr r5, [sp, #164]                  /* spill sbox.duo:92 */
     str lr, [sp, #448]                  /* clear sbox.duo:94 */
+    .cfi_offset 14, 448
     str r4, [sp, #448]                  /* spill */
+    .cfi_restore 14
     and.w r4, r4, r9                    /* sbox.duo:91 */
     ldr r11, [sp, #160]                 /* spill sbox.duo:93 */
     str lr, [sp, #444]                  /* clear sbox.duo:94 */
+    .cfi_offset 14, 444
     str r6, [sp, #444]                  /* spill */
+    .cfi_restore 14
     eor.w r0, r0, r4                    /* sbox.duo:91 */
     eor.w r9, r9, r7
     eor.w r10, r10, r5                  /* sbox.duo:92 */
@@ -4918,7 +5121,9 @@ duo_inverse_sub_bytes.23:
     eor.w r5, r7, r5
     eor.w r5, r6, r5
     str lr, [sp, #440]                  /* clear sbox.duo:93 */
+    .cfi_offset 14, 440
     str r7, [sp, #440]                  /* spill */
+    .cfi_restore 14
     eor.w r7, r11, r9
     and.w r9, r8, r5
     eor.w r2, r9, r2
@@ -4933,12 +5138,16 @@ duo_inverse_sub_bytes.23:
     eor.w r0, r0, r1
     ldr r1, [sp, #220]                  /* spill sbox.duo:95 */
     str lr, [sp, #452]                  /* clear */
+    .cfi_offset 14, 452
     str r8, [sp, #452]                  /* spill */
+    .cfi_restore 14
     eor.w r1, r12, r1
     eor.w r8, r9, r5
     ldr r12, [sp, #224]                 /* spill */
     str lr, [sp, #456]                  /* clear sbox.duo:97 */
+    .cfi_offset 14, 456
     str r5, [sp, #456]                  /* spill */
+    .cfi_restore 14
     and.w r9, r11, r8                   /* sbox.duo:95 */
     eor.w r12, r12, r1
     eor.w r9, r12, r9
@@ -5155,13 +5364,15 @@ duo_inverse_sub_bytes.23:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_inverse_sub_bytes.23, . - duo_inverse_sub_bytes.23
     duo_record duo_inverse_sub_bytes.23, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 25
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 25
     .balign 4
     .type duo_unmix.24, %function
 duo_unmix.24:
+    .cfi_startproc
     mov r5, lr                          /* clear */
     mov r6, lr                          /* clear */
     mov r7, lr                          /* clear */
@@ -5172,6 +5383,7 @@ duo_unmix.24:
     orr.w r4, lr, lr                    /* clear */
     ldr r2, [sp, #4]                    /* clear */
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, 0
     orr.w r3, lr, lr                    /* clear */
     msr primask, r2                     /* control */
     isb                                 /* control */
@@ -5355,13 +5567,15 @@ duo_unmix.24:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_unmix.24, . - duo_unmix.24
     duo_record duo_unmix.24, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 26
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 26
     .balign 4
     .type duo_unmix.25, %function
 duo_unmix.25:
+    .cfi_startproc
     ldr r2, [r0, #0]                    /* memory fixsliced.duo:109 */
     ldr r3, [r1, #0]                    /* memory */
     ldr r4, [r0, #8]                    /* memory */
@@ -5463,13 +5677,15 @@ duo_unmix.25:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_unmix.25, . - duo_unmix.25
     duo_record duo_unmix.25, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 27
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 27
     .balign 4
     .type duo_unmix.26, %function
 duo_unmix.26:
+    .cfi_startproc
     ldr r2, [r0, #56]                   /* memory fixsliced.duo:109 */
     orr.w lr, lr, lr                    /* clear */
     ldr r3, [r1, #56]                   /* memory */
@@ -5656,6 +5872,7 @@ duo_unmix.26:
     orr.w r3, lr, lr                    /* clear */
     ldr r1, [sp, #4]                    /* clear */
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, 0
     orr.w r2, lr, lr                    /* clear */
     msr primask, r1                     /* control */
     isb                                 /* control */
@@ -5666,13 +5883,15 @@ duo_unmix.26:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_unmix.26, . - duo_unmix.26
     duo_record duo_unmix.26, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 28
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 28
     .balign 4
     .type duo_unmix.27, %function
 duo_unmix.27:
+    .cfi_startproc
     ldr r2, [r0, #0]                    /* memory fixsliced.duo:109 */
     ldr r3, [r1, #0]                    /* memory */
     ldr r4, [r0, #8]                    /* memory */
@@ -5798,14 +6017,17 @@ duo_unmix.27:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_unmix.27, . - duo_unmix.27
     duo_record duo_unmix.27, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 29
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 29
     .balign 4
     .type duo_inverse_cycle.28, %function
 duo_inverse_cycle.28:
+    .cfi_startproc
     str lr, [sp, #460]                  /* spill */
+    .cfi_offset 14, 460
     str r0, [sp, #464]                  /* spill */
     str r1, [sp, #468]                  /* spill */
     bl duo_inverse_sub_bytes.23         /* control */
@@ -5867,13 +6089,15 @@ duo_inverse_cycle.28:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_inverse_cycle.28, . - duo_inverse_cycle.28
     duo_record duo_inverse_cycle.28, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 30
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 30
     .balign 4
     .type duo_finish.29, %function
 duo_finish.29:
+    .cfi_startproc
     orr.w r3, lr, lr                    /* clear fixsliced.duo:141 */
     ldr r3, [r0, #0]                    /* memory */
     ldr r12, [r1, #0]                   /* memory */
@@ -5929,6 +6153,7 @@ duo_reveal.22:
 duo_reveal.23:
     eor.w r2, r2, r7
     str lr, [sp, #448]                  /* spill */
+    .cfi_offset 14, 448
     mov r7, r0                          /* spill */
     mov r0, r3                          /* spill */
     mov r3, r5                          /* spill */
@@ -5954,6 +6179,7 @@ duo_reveal.23:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_finish.29, . - duo_finish.29
     duo_record duo_finish.29, "routine", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19, duo_reveal.20, duo_reveal.21, duo_reveal.22, duo_reveal.23
 
@@ -5964,14 +6190,28 @@ duo_reveal.23:
  * 6066 instructions run: 3664 logic, 965 spill, 692 clear, 568 memory, 177 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 31
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 31
     .balign 4
     .globl duo_aes128_decrypt_batch
     .type duo_aes128_decrypt_batch, %function
 duo_aes128_decrypt_batch:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:46 */
+    .cfi_def_cfa_offset 52
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #592                  /* control */
+    .cfi_def_cfa_offset 644
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -644
     add.w r12, sp, #8                   /* control */
     mov.w lr, #10                       /* control */
 .Lduo_aes128_decrypt_batch_enter:
@@ -6095,16 +6335,20 @@ duo_aes128_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     add.w sp, sp, #608                  /* control */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes128_decrypt_batch, . - duo_aes128_decrypt_batch
     duo_record duo_aes128_decrypt_batch, "duo_aes128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 8 random words, answers 840849d3de8e2caa"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 32
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 32
     .balign 4
     .type duo_enter.31, %function
 duo_enter.31:
+    .cfi_startproc
     ldr r3, [r0, #0]                    /* memory fixsliced.duo:43 */
     ldr r12, [r0, #16]                  /* memory */
     ldr r4, [r0, #4]                    /* memory */
@@ -6146,6 +6390,7 @@ duo_enter.31:
     str r1, [sp, #452]                  /* spill */
     ldr r1, [r0, #28]                   /* memory */
     str lr, [sp, #0]                    /* clear fixsliced.duo:35 */
+    .cfi_offset 14, 0
     str r2, [sp, #472]                  /* spill */
     orr.w lr, lr, lr                    /* clear */
     eor.w r2, r11, r1
@@ -6171,6 +6416,7 @@ duo_enter.31:
     eor.w r3, r3, r0                    /* fixsliced.duo:36 */
     eor.w r0, r4, r0                    /* fixsliced.duo:37 */
     str lr, [sp, #484]                  /* spill */
+    .cfi_offset 14, 484
     str r3, [sp, #444]                  /* spill */
     str r5, [sp, #448]                  /* spill */
     str r0, [sp, #460]                  /* spill */
@@ -6239,13 +6485,15 @@ duo_enter.31:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_enter.31, . - duo_enter.31
     duo_record duo_enter.31, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 33
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 33
     .balign 4
     .type duo_finish.32, %function
 duo_finish.32:
+    .cfi_startproc
     orr.w r3, lr, lr                    /* clear fixsliced.duo:141 */
     ldr r3, [r0, #0]                    /* memory */
     ldr r12, [r0, #8]                   /* memory */
@@ -6302,6 +6550,7 @@ duo_finish.32:
     nop                                 /* clear */
     eor.w r0, r1, r0
     str lr, [sp, #476]                  /* spill */
+    .cfi_offset 14, 476
     str r11, [sp, #452]                 /* spill */
     str r0, [sp, #460]                  /* spill */
     ldr r0, [sp, #472]                  /* spill */
@@ -6355,6 +6604,7 @@ duo_finish.32:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_finish.32, . - duo_finish.32
     duo_record duo_finish.32, "routine"
 
@@ -6365,14 +6615,28 @@ duo_finish.32:
  * 6268 instructions run: 3768 logic, 1028 spill, 719 clear, 576 memory, 177 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 34
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 34
     .balign 4
     .globl duo_aes128_decrypt_shares
     .type duo_aes128_decrypt_shares, %function
 duo_aes128_decrypt_shares:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:51 */
+    .cfi_def_cfa_offset 48
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #596                  /* control */
+    .cfi_def_cfa_offset 644
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -644
     add.w r12, sp, #8                   /* control */
     mov.w lr, #10                       /* control */
 .Lduo_aes128_decrypt_shares_enter:
@@ -6494,16 +6758,20 @@ duo_aes128_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     add.w sp, sp, #608                  /* control */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes128_decrypt_shares, . - duo_aes128_decrypt_shares
     duo_record duo_aes128_decrypt_shares, "duo_aes128_decrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 0 random words, answers 840849d3de8e2caa"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 35
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 35
     .balign 4
     .type duo_chain.34, %function
 duo_chain.34:
+    .cfi_startproc
     ldr r4, [r0, #0]                    /* memory schedule.duo:35 */
     ldr r12, [r0, #8]                   /* memory */
     orr.w r5, lr, lr                    /* clear */
@@ -6545,6 +6813,7 @@ duo_chain.34:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_chain.34, . - duo_chain.34
     duo_record duo_chain.34, "routine"
 
@@ -6555,18 +6824,36 @@ duo_chain.34:
  * 7669 instructions run: 3868 logic, 1477 clear, 871 control, 799 spill, 654 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 36
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 36
     .balign 4
     .globl duo_aes192_expand
     .type duo_aes192_expand, %function
 duo_aes192_expand:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:56 */
+    .cfi_def_cfa_offset 48
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #972                  /* control */
+    .cfi_def_cfa_offset 1020
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -1020
     str lr, [sp, #8]                    /* clear */
+    .cfi_offset 14, -1012
     str lr, [sp, #12]                   /* clear */
+    .cfi_offset 14, -1008
     str lr, [sp, #16]                   /* clear */
+    .cfi_offset 14, -1004
     str lr, [sp, #20]                   /* clear */
+    .cfi_offset 14, -1000
     add.w r12, sp, #24                  /* control */
     mov.w lr, #20                       /* control */
 .Lduo_aes192_expand_enter:
@@ -6747,6 +7034,7 @@ duo_aes192_expand:
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
+    .cfi_offset 14, -4
     str lr, [sp, #24]                   /* clear */
     str lr, [sp, #28]                   /* clear */
     str lr, [sp, #32]                   /* clear */
@@ -6783,9 +7071,11 @@ duo_aes192_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     add.w sp, sp, #984                  /* control */
+    .cfi_def_cfa_offset 36
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes192_expand, . - duo_aes192_expand
     duo_record duo_aes192_expand, "duo_aes192_expand(out keys: [[u32; 8]; 13] under 4 masks, independent key: [u32; 6]), 7 random words, answers ff0ad8243cc81cd8"
 
@@ -6796,20 +7086,39 @@ duo_aes192_expand:
  * 539 instructions run: 328 memory, 108 logic, 48 control, 47 clear, 8 spill
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_aes192_remask, "ax", %progbits
+    .section .text.duo_aes192_remask, "0x20000006", %progbits
     .balign 4
     .globl duo_aes192_remask
     .type duo_aes192_remask, %function
 duo_aes192_remask:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r4, r5, r6, r7, r8, r9, r10, lr} /* control duo_aes.duo:60 */
+    .cfi_def_cfa_offset 40
+    .cfi_offset 14, -4
+    .cfi_offset 4, -32
+    .cfi_offset 5, -28
+    .cfi_offset 6, -24
+    .cfi_offset 7, -20
+    .cfi_offset 8, -16
+    .cfi_offset 9, -12
+    .cfi_offset 10, -8
     sub.w sp, sp, #32                   /* control */
+    .cfi_def_cfa_offset 72
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -72
     str lr, [sp, #8]                    /* clear */
+    .cfi_offset 14, -64
     str lr, [sp, #12]                   /* clear */
+    .cfi_offset 14, -60
     str lr, [sp, #16]                   /* clear */
+    .cfi_offset 14, -56
     str lr, [sp, #20]                   /* clear */
+    .cfi_offset 14, -52
     str lr, [sp, #24]                   /* clear */
+    .cfi_offset 14, -48
     str lr, [sp, #28]                   /* clear */
+    .cfi_offset 14, -44
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -6831,6 +7140,7 @@ duo_aes192_remask:
     str r1, [sp, #24]                   /* memory */
     eor.w r1, r3, r5
     str r1, [sp, #28]                   /* memory */
+    .cfi_offset 14, -72
     eor.w r1, r12, r6
     str r1, [sp, #32]                   /* memory */
     eor.w r1, r4, r7
@@ -6896,9 +7206,12 @@ duo_aes192_remask:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r2                     /* control */
     add.w sp, sp, #40                   /* control */
+    .cfi_def_cfa_offset 32
+    .cfi_offset 14, -4
     pop {r4, r5, r6, r7, r8, r9, r10, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes192_remask, . - duo_aes192_remask
     duo_record duo_aes192_remask, "duo_aes192_remask(independent inout keys: [[u32; 8]; 13] under 4 masks), 4 random words, answers 74557bae26931031"
 
@@ -6909,14 +7222,28 @@ duo_aes192_remask:
  * 6561 instructions run: 3836 logic, 1066 spill, 803 clear, 656 memory, 200 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 38
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 38
     .balign 4
     .globl duo_aes192_encrypt_batch
     .type duo_aes192_encrypt_batch, %function
 duo_aes192_encrypt_batch:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:64 */
+    .cfi_def_cfa_offset 52
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #604                  /* control */
+    .cfi_def_cfa_offset 656
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -656
     add.w r12, sp, #4                   /* control */
     mov.w lr, #11                       /* control */
 .Lduo_aes192_encrypt_batch_enter:
@@ -6960,6 +7287,7 @@ duo_aes192_encrypt_batch:
     mov.w lr, #2                        /* control */
     ldr r0, [sp, #544]                  /* spill */
 .Lduo_aes192_encrypt_batch_1:
+    .cfi_offset 14, -4
     str lr, [sp, #548]                  /* spill */
     str r0, [sp, #552]                  /* spill */
     add.w r0, sp, #556                  /* control */
@@ -7163,9 +7491,11 @@ duo_aes192_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     add.w sp, sp, #620                  /* control */
+    .cfi_def_cfa_offset 36
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes192_encrypt_batch, . - duo_aes192_encrypt_batch
     duo_record duo_aes192_encrypt_batch, "duo_aes192_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 8 random words, answers 0417ed9c375407eb"
 
@@ -7176,14 +7506,28 @@ duo_aes192_encrypt_batch:
  * 6723 instructions run: 3924 logic, 1121 spill, 814 clear, 664 memory, 200 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 39
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 39
     .balign 4
     .globl duo_aes192_encrypt_shares
     .type duo_aes192_encrypt_shares, %function
 duo_aes192_encrypt_shares:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:69 */
+    .cfi_def_cfa_offset 48
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #608                  /* control */
+    .cfi_def_cfa_offset 656
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -656
     add.w r12, sp, #4                   /* control */
     mov.w lr, #11                       /* control */
 .Lduo_aes192_encrypt_shares_enter:
@@ -7225,6 +7569,7 @@ duo_aes192_encrypt_shares:
     mov.w lr, #2                        /* control */
     ldr r0, [sp, #544]                  /* spill */
 .Lduo_aes192_encrypt_shares_1:
+    .cfi_offset 14, -4
     str lr, [sp, #548]                  /* spill */
     str r0, [sp, #552]                  /* spill */
     add.w r0, sp, #556                  /* control */
@@ -7428,16 +7773,19 @@ duo_aes192_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     add.w sp, sp, #620                  /* control */
+    .cfi_def_cfa_offset 36
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes192_encrypt_shares, . - duo_aes192_encrypt_shares
     duo_record duo_aes192_encrypt_shares, "duo_aes192_encrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 0 random words, answers 0417ed9c375407eb"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 40
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 40
     .balign 4
     .type duo_finish.39, %function
 duo_finish.39:
+    .cfi_startproc
     ldr r12, [r0, #0]                   /* memory fixsliced.duo:43 */
     ldr r4, [r0, #16]                   /* memory */
     ldr r5, [r0, #4]                    /* memory */
@@ -7447,6 +7795,7 @@ duo_finish.39:
     ldr r9, [r0, #12]                   /* memory */
     ldr r10, [r0, #28]                  /* memory */
     str lr, [sp, #444]                  /* spill */
+    .cfi_offset 14, 444
     str r3, [sp, #448]                  /* spill */
     str r2, [sp, #452]                  /* spill */
     str r1, [sp, #456]                  /* spill */
@@ -7552,6 +7901,7 @@ duo_reveal.31:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_finish.39, . - duo_finish.39
     duo_record duo_finish.39, "routine", duo_reveal.24, duo_reveal.25, duo_reveal.26, duo_reveal.27, duo_reveal.28, duo_reveal.29, duo_reveal.30, duo_reveal.31
 
@@ -7562,15 +7912,30 @@ duo_reveal.31:
  * 25455 instructions run: 15568 logic, 4381 spill, 2656 memory, 2229 clear, 621 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 41
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 41
     .balign 4
     .globl duo_aes192_xor_batch
     .type duo_aes192_xor_batch, %function
 duo_aes192_xor_batch:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:74 */
+    .cfi_def_cfa_offset 52
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #620                  /* control */
+    .cfi_def_cfa_offset 672
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -672
     str lr, [sp, #8]                    /* clear */
+    .cfi_offset 14, -664
     add.w r12, sp, #12                  /* control */
     mov.w lr, #13                       /* control */
 .Lduo_aes192_xor_batch_enter:
@@ -7792,6 +8157,7 @@ duo_aes192_xor_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     str lr, [sp, #8]                    /* clear duo_aes.duo:74 */
+    .cfi_offset 14, -4
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
@@ -7828,9 +8194,11 @@ duo_aes192_xor_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     add.w sp, sp, #636                  /* control */
+    .cfi_def_cfa_offset 36
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes192_xor_batch, . - duo_aes192_xor_batch
     duo_record duo_aes192_xor_batch, "duo_aes192_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [[u32; 8]; 13] under 4 masks), 32 random words, answers 353c12f6d17b8544"
 
@@ -7841,14 +8209,28 @@ duo_aes192_xor_batch:
  * 7009 instructions run: 4296 logic, 1117 spill, 754 clear, 648 memory, 194 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 42
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 42
     .balign 4
     .globl duo_aes192_decrypt_batch
     .type duo_aes192_decrypt_batch, %function
 duo_aes192_decrypt_batch:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:79 */
+    .cfi_def_cfa_offset 52
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #592                  /* control */
+    .cfi_def_cfa_offset 644
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -644
     add.w r12, sp, #8                   /* control */
     mov.w lr, #10                       /* control */
 .Lduo_aes192_decrypt_batch_enter:
@@ -7992,9 +8374,12 @@ duo_aes192_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     add.w sp, sp, #608                  /* control */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes192_decrypt_batch, . - duo_aes192_decrypt_batch
     duo_record duo_aes192_decrypt_batch, "duo_aes192_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 8 random words, answers f90007b5ae0e6413"
 
@@ -8005,14 +8390,28 @@ duo_aes192_decrypt_batch:
  * 7211 instructions run: 4400 logic, 1180 spill, 781 clear, 656 memory, 194 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 43
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 43
     .balign 4
     .globl duo_aes192_decrypt_shares
     .type duo_aes192_decrypt_shares, %function
 duo_aes192_decrypt_shares:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:84 */
+    .cfi_def_cfa_offset 48
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #596                  /* control */
+    .cfi_def_cfa_offset 644
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -644
     add.w r12, sp, #8                   /* control */
     mov.w lr, #10                       /* control */
 .Lduo_aes192_decrypt_shares_enter:
@@ -8154,9 +8553,12 @@ duo_aes192_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     add.w sp, sp, #608                  /* control */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes192_decrypt_shares, . - duo_aes192_decrypt_shares
     duo_record duo_aes192_decrypt_shares, "duo_aes192_decrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 0 random words, answers f90007b5ae0e6413"
 
@@ -8167,13 +8569,26 @@ duo_aes192_decrypt_shares:
  * 10268 instructions run: 5490 logic, 1870 clear, 1169 control, 972 spill, 767 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 44
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 44
     .balign 4
     .globl duo_aes256_expand
     .type duo_aes256_expand, %function
 duo_aes256_expand:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:89 */
+    .cfi_def_cfa_offset 48
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     subw sp, sp, #1052                  /* control */
+    .cfi_def_cfa_offset 1100
     add.w r12, sp, #0                   /* control */
     mov.w lr, #19                       /* control */
 .Lduo_aes256_expand_enter:
@@ -8401,9 +8816,11 @@ duo_aes256_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     add.w sp, sp, #1064                 /* control */
+    .cfi_def_cfa_offset 36
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes256_expand, . - duo_aes256_expand
     duo_record duo_aes256_expand, "duo_aes256_expand(out keys: [[u32; 8]; 15] under 4 masks, independent key: [u32; 8]), 7 random words, answers 466615adca59602c"
 
@@ -8414,20 +8831,39 @@ duo_aes256_expand:
  * 613 instructions run: 376 memory, 124 logic, 54 control, 51 clear, 8 spill
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_aes256_remask, "ax", %progbits
+    .section .text.duo_aes256_remask, "0x20000006", %progbits
     .balign 4
     .globl duo_aes256_remask
     .type duo_aes256_remask, %function
 duo_aes256_remask:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r4, r5, r6, r7, r8, r9, r10, lr} /* control duo_aes.duo:93 */
+    .cfi_def_cfa_offset 40
+    .cfi_offset 14, -4
+    .cfi_offset 4, -32
+    .cfi_offset 5, -28
+    .cfi_offset 6, -24
+    .cfi_offset 7, -20
+    .cfi_offset 8, -16
+    .cfi_offset 9, -12
+    .cfi_offset 10, -8
     sub.w sp, sp, #32                   /* control */
+    .cfi_def_cfa_offset 72
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -72
     str lr, [sp, #8]                    /* clear */
+    .cfi_offset 14, -64
     str lr, [sp, #12]                   /* clear */
+    .cfi_offset 14, -60
     str lr, [sp, #16]                   /* clear */
+    .cfi_offset 14, -56
     str lr, [sp, #20]                   /* clear */
+    .cfi_offset 14, -52
     str lr, [sp, #24]                   /* clear */
+    .cfi_offset 14, -48
     str lr, [sp, #28]                   /* clear */
+    .cfi_offset 14, -44
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -8449,6 +8885,7 @@ duo_aes256_remask:
     str r1, [sp, #24]                   /* memory */
     eor.w r1, r3, r5
     str r1, [sp, #28]                   /* memory */
+    .cfi_offset 14, -72
     eor.w r1, r12, r6
     str r1, [sp, #32]                   /* memory */
     eor.w r1, r4, r7
@@ -8514,9 +8951,12 @@ duo_aes256_remask:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r2                     /* control */
     add.w sp, sp, #40                   /* control */
+    .cfi_def_cfa_offset 32
+    .cfi_offset 14, -4
     pop {r4, r5, r6, r7, r8, r9, r10, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes256_remask, . - duo_aes256_remask
     duo_record duo_aes256_remask, "duo_aes256_remask(independent inout keys: [[u32; 8]; 15] under 4 masks), 4 random words, answers 29d8098bb0478d4f"
 
@@ -8527,14 +8967,28 @@ duo_aes256_remask:
  * 7436 instructions run: 4386 logic, 1222 spill, 872 clear, 736 memory, 220 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 46
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 46
     .balign 4
     .globl duo_aes256_encrypt_batch
     .type duo_aes256_encrypt_batch, %function
 duo_aes256_encrypt_batch:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:97 */
+    .cfi_def_cfa_offset 52
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #604                  /* control */
+    .cfi_def_cfa_offset 656
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -656
     add.w r12, sp, #4                   /* control */
     mov.w lr, #11                       /* control */
 .Lduo_aes256_encrypt_batch_enter:
@@ -8578,6 +9032,7 @@ duo_aes256_encrypt_batch:
     mov.w lr, #3                        /* control */
     ldr r0, [sp, #544]                  /* spill */
 .Lduo_aes256_encrypt_batch_1:
+    .cfi_offset 14, -4
     str lr, [sp, #548]                  /* spill */
     str r0, [sp, #552]                  /* spill */
     add.w r0, sp, #556                  /* control */
@@ -8742,9 +9197,11 @@ duo_aes256_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     add.w sp, sp, #620                  /* control */
+    .cfi_def_cfa_offset 36
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes256_encrypt_batch, . - duo_aes256_encrypt_batch
     duo_record duo_aes256_encrypt_batch, "duo_aes256_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 8 random words, answers c24a7705ce9df5be"
 
@@ -8755,14 +9212,28 @@ duo_aes256_encrypt_batch:
  * 7599 instructions run: 4474 logic, 1277 spill, 884 clear, 744 memory, 220 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 47
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 47
     .balign 4
     .globl duo_aes256_encrypt_shares
     .type duo_aes256_encrypt_shares, %function
 duo_aes256_encrypt_shares:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:102 */
+    .cfi_def_cfa_offset 48
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #608                  /* control */
+    .cfi_def_cfa_offset 656
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -656
     add.w r12, sp, #4                   /* control */
     mov.w lr, #11                       /* control */
 .Lduo_aes256_encrypt_shares_enter:
@@ -8804,6 +9275,7 @@ duo_aes256_encrypt_shares:
     mov.w lr, #3                        /* control */
     ldr r0, [sp, #544]                  /* spill */
 .Lduo_aes256_encrypt_shares_1:
+    .cfi_offset 14, -4
     str lr, [sp, #548]                  /* spill */
     str r0, [sp, #552]                  /* spill */
     add.w r0, sp, #556                  /* control */
@@ -8968,9 +9440,11 @@ duo_aes256_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     add.w sp, sp, #620                  /* control */
+    .cfi_def_cfa_offset 36
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes256_encrypt_shares, . - duo_aes256_encrypt_shares
     duo_record duo_aes256_encrypt_shares, "duo_aes256_encrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 0 random words, answers c24a7705ce9df5be"
 
@@ -8981,15 +9455,30 @@ duo_aes256_encrypt_shares:
  * 29015 instructions run: 17832 logic, 5005 spill, 2976 memory, 2501 clear, 701 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 48
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 48
     .balign 4
     .globl duo_aes256_xor_batch
     .type duo_aes256_xor_batch, %function
 duo_aes256_xor_batch:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:107 */
+    .cfi_def_cfa_offset 52
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #620                  /* control */
+    .cfi_def_cfa_offset 672
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -672
     str lr, [sp, #8]                    /* clear */
+    .cfi_offset 14, -664
     add.w r12, sp, #12                  /* control */
     mov.w lr, #13                       /* control */
 .Lduo_aes256_xor_batch_enter:
@@ -9158,6 +9647,7 @@ duo_aes256_xor_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     str lr, [sp, #8]                    /* clear duo_aes.duo:107 */
+    .cfi_offset 14, -4
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
@@ -9194,9 +9684,11 @@ duo_aes256_xor_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     add.w sp, sp, #636                  /* control */
+    .cfi_def_cfa_offset 36
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes256_xor_batch, . - duo_aes256_xor_batch
     duo_record duo_aes256_xor_batch, "duo_aes256_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [[u32; 8]; 15] under 4 masks), 32 random words, answers b66cabf7bac3e6fc"
 
@@ -9207,14 +9699,28 @@ duo_aes256_xor_batch:
  * 7957 instructions run: 4904 logic, 1284 spill, 829 clear, 728 memory, 212 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 49
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 49
     .balign 4
     .globl duo_aes256_decrypt_batch
     .type duo_aes256_decrypt_batch, %function
 duo_aes256_decrypt_batch:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:112 */
+    .cfi_def_cfa_offset 52
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #592                  /* control */
+    .cfi_def_cfa_offset 644
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -644
     add.w r12, sp, #8                   /* control */
     mov.w lr, #10                       /* control */
 .Lduo_aes256_decrypt_batch_enter:
@@ -9338,9 +9844,12 @@ duo_aes256_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     add.w sp, sp, #608                  /* control */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes256_decrypt_batch, . - duo_aes256_decrypt_batch
     duo_record duo_aes256_decrypt_batch, "duo_aes256_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 8 random words, answers 9bc46526513cdf16"
 
@@ -9351,14 +9860,28 @@ duo_aes256_decrypt_batch:
  * 8159 instructions run: 5008 logic, 1347 spill, 856 clear, 736 memory, 212 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 50
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 50
     .balign 4
     .globl duo_aes256_decrypt_shares
     .type duo_aes256_decrypt_shares, %function
 duo_aes256_decrypt_shares:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:117 */
+    .cfi_def_cfa_offset 48
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #596                  /* control */
+    .cfi_def_cfa_offset 644
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -644
     add.w r12, sp, #8                   /* control */
     mov.w lr, #10                       /* control */
 .Lduo_aes256_decrypt_shares_enter:
@@ -9480,9 +10003,12 @@ duo_aes256_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     add.w sp, sp, #608                  /* control */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes256_decrypt_shares, . - duo_aes256_decrypt_shares
     duo_record duo_aes256_decrypt_shares, "duo_aes256_decrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 0 random words, answers 9bc46526513cdf16"
 

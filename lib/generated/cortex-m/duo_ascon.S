@@ -10,6 +10,23 @@
 
     .syntax unified
     .thumb
+#if defined(__clang__) || defined(__linux__)
+    .pushsection .note.GNU-stack, "", %progbits
+    .popsection
+#endif
+    .cfi_sections .debug_frame
+#ifndef __clang__
+    .pushsection .text, "0x20000006", %progbits
+    .popsection
+#endif
+#ifdef __ARM_FEATURE_BTI_DEFAULT
+#define DUO_LANDING_PAD .inst.w 0xf3af800f
+#else
+#define DUO_LANDING_PAD
+#endif
+#if (defined(__PIC__) || defined(__ARM_ROPI)) && !defined(DUO_FIXED_ADDRESS)
+#error "This code from duomask is not position-independent. Define DUO_FIXED_ADDRESS if it runs where it is linked"
+#endif
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -55,6 +72,8 @@
     .endm
 #elif defined(DUO_INTERRUPTS_HOOKS)
     .macro duo_call hook
+    .cfi_remember_state
+    .cfi_undefined 14
     push {r0, r1, r2, r3, r12, lr}
     mov r0, sp
     mrs r1, apsr
@@ -66,6 +85,7 @@
     .inst.w 0xf3818800
     mov sp, r0
     pop {r0, r1, r2, r3, r12, lr}
+    .cfi_restore_state
     .endm
     .macro cpsid mask
     duo_call duo_interrupts_enter
@@ -76,10 +96,11 @@
 #endif
 #endif
 
-    .section .text.duo_ascon_initialise, "ax", %progbits, unique, 1
+    .section .text.duo_ascon_initialise, "0x20000006", %progbits, unique, 1
     .balign 4
     .type duo_interleave.0, %function
 duo_interleave.0:
+    .cfi_startproc
     orr.w lr, lr, lr                    /* clear duo_ascon.duo:11 */
     eor.w r12, r1, r0, lsr #16
     movw r4, #0xffff                    /* control */
@@ -125,13 +146,15 @@ duo_interleave.0:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_interleave.0, . - duo_interleave.0
     duo_record duo_interleave.0, "routine"
 
-    .section .text.duo_ascon_initialise, "ax", %progbits, unique, 2
+    .section .text.duo_ascon_initialise, "0x20000006", %progbits, unique, 2
     .balign 4
     .type duo_interleave.1, %function
 duo_interleave.1:
+    .cfi_startproc
     eor.w r2, r1, r0, lsr #16           /* duo_ascon.duo:11 */
     movw r3, #0xffff                    /* control */
     and.w r2, r2, r3
@@ -156,14 +179,17 @@ duo_interleave.1:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_interleave.1, . - duo_interleave.1
     duo_record duo_interleave.1, "routine"
 
-    .section .text.duo_ascon_initialise, "ax", %progbits, unique, 3
+    .section .text.duo_ascon_initialise, "0x20000006", %progbits, unique, 3
     .balign 4
     .type duo_last_rounds.2, %function
 duo_last_rounds.2:
+    .cfi_startproc
     str lr, [sp, #100]                  /* spill */
+    .cfi_offset 14, 100
     orr.w r10, lr, lr                   /* clear */
     movw r10, #:lower16:duo_table.0     /* control */
     movt r10, #:upper16:duo_table.0     /* control */
@@ -471,6 +497,7 @@ duo_last_rounds.2:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_last_rounds.2, . - duo_last_rounds.2
     duo_record duo_last_rounds.2, "routine"
 
@@ -481,14 +508,28 @@ duo_last_rounds.2:
  * 3530 instructions run: 1918 logic, 889 spill, 534 clear, 123 control, 66 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_ascon_initialise, "ax", %progbits
+    .section .text.duo_ascon_initialise, "0x20000006", %progbits
     .balign 4
     .globl duo_ascon_initialise
     .type duo_ascon_initialise, %function
 duo_ascon_initialise:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_ascon.duo:33 */
+    .cfi_def_cfa_offset 52
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #200                  /* control */
+    .cfi_def_cfa_offset 252
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -252
     add.w r12, sp, #8                   /* control */
     mov.w lr, #4                        /* control */
 .Lduo_ascon_initialise_enter:
@@ -539,6 +580,7 @@ duo_ascon_initialise:
     ldr r12, [lr, #20]                  /* memory */
     str r3, [sp, #164]                  /* spill */
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -4
     orr.w lr, lr, lr                    /* clear */
     str r1, [sp, #168]                  /* spill */
     str r2, [sp, #172]                  /* spill */
@@ -753,9 +795,11 @@ duo_ascon_initialise:
     nop                                 /* clear */
     nop                                 /* clear */
     add.w sp, sp, #216                  /* control */
+    .cfi_def_cfa_offset 36
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ascon_initialise, . - duo_ascon_initialise
     duo_record duo_ascon_initialise, "duo_ascon_initialise(out state: [[u32; 2]; 5], independent key: [u32; 4], public nonce: [u32; 4]), 10 random words, answers 4acbade3c74ae322"
 
@@ -766,12 +810,16 @@ duo_ascon_initialise:
  * 114 instructions run: 50 memory, 37 clear, 20 logic, 7 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_ascon_copy, "ax", %progbits
+    .section .text.duo_ascon_copy, "0x20000006", %progbits
     .balign 4
     .globl duo_ascon_copy
     .type duo_ascon_copy, %function
 duo_ascon_copy:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, lr}                   /* control duo_ascon.duo:39 */
+    .cfi_def_cfa_offset 12
+    .cfi_offset 14, -4
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -884,17 +932,21 @@ duo_ascon_copy:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r3                     /* control */
     add.w sp, sp, #8                    /* control */
+    .cfi_def_cfa_offset 4
     pop {pc}                            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ascon_copy, . - duo_ascon_copy
     duo_record duo_ascon_copy, "duo_ascon_copy(out copy: [u32; 10], state: [u32; 10]), 10 random words, answers 515ea50612486809"
 
-    .section .text.duo_ascon_initialise, "ax", %progbits, unique, 6
+    .section .text.duo_ascon_initialise, "0x20000006", %progbits, unique, 6
     .balign 4
     .type duo_last_rounds.5, %function
 duo_last_rounds.5:
+    .cfi_startproc
     str lr, [sp, #100]                  /* spill */
+    .cfi_offset 14, 100
     orr.w r10, lr, lr                   /* clear */
     movw r10, #:lower16:duo_table.0     /* control */
     movt r10, #:upper16:duo_table.0     /* control */
@@ -1203,6 +1255,7 @@ duo_last_rounds.5:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_last_rounds.5, . - duo_last_rounds.5
     duo_record duo_last_rounds.5, "routine"
 
@@ -1213,15 +1266,30 @@ duo_last_rounds.5:
  * 2388 instructions run: 1261 logic, 586 spill, 374 clear, 95 control, 72 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_ascon_initialise, "ax", %progbits, unique, 7
+    .section .text.duo_ascon_initialise, "0x20000006", %progbits, unique, 7
     .balign 4
     .globl duo_ascon_absorb
     .type duo_ascon_absorb, %function
 duo_ascon_absorb:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_ascon.duo:43 */
+    .cfi_def_cfa_offset 52
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #204                  /* control */
+    .cfi_def_cfa_offset 256
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -256
     str lr, [sp, #8]                    /* clear */
+    .cfi_offset 14, -248
     add.w r12, sp, #12                  /* control */
     mov.w lr, #4                        /* control */
 .Lduo_ascon_absorb_enter:
@@ -1437,6 +1505,7 @@ duo_ascon_absorb:
     orr.w lr, lr, lr                    /* clear */
     str r10, [lr, #76]                  /* memory */
     str lr, [sp, #8]                    /* clear duo_ascon.duo:43 */
+    .cfi_offset 14, -4
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
@@ -1473,16 +1542,19 @@ duo_ascon_absorb:
     nop                                 /* clear */
     nop                                 /* clear */
     add.w sp, sp, #220                  /* control */
+    .cfi_def_cfa_offset 36
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ascon_absorb, . - duo_ascon_absorb
     duo_record duo_ascon_absorb, "duo_ascon_absorb(inout state: [[u32; 2]; 5], public data: [u32; 4], public keep: u32, public separator: u1), 10 random words, answers 13ae38ccf0d553d8"
 
-    .section .text.duo_ascon_initialise, "ax", %progbits, unique, 8
+    .section .text.duo_ascon_initialise, "0x20000006", %progbits, unique, 8
     .balign 4
     .type duo_deinterleave.7, %function
 duo_deinterleave.7:
+    .cfi_startproc
     eor.w r2, r1, r0, lsr #1            /* duo_ascon.duo:12 */
     and.w r2, r2, #0x55555555
     eor.w r1, r1, r2
@@ -1509,6 +1581,7 @@ duo_deinterleave.7:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_deinterleave.7, . - duo_deinterleave.7
     duo_record duo_deinterleave.7, "routine"
 
@@ -1519,13 +1592,26 @@ duo_deinterleave.7:
  * 2510 instructions run: 1313 logic, 607 spill, 404 clear, 110 control, 76 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_ascon_initialise, "ax", %progbits, unique, 9
+    .section .text.duo_ascon_initialise, "0x20000006", %progbits, unique, 9
     .balign 4
     .globl duo_ascon_exchange
     .type duo_ascon_exchange, %function
 duo_ascon_exchange:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_ascon.duo:48 */
+    .cfi_def_cfa_offset 52
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #244                  /* control */
+    .cfi_def_cfa_offset 296
     add.w r12, sp, #0                   /* control */
     mov.w lr, #5                        /* control */
 .Lduo_ascon_exchange_enter:
@@ -1827,9 +1913,11 @@ duo_reveal.3:
     nop                                 /* clear */
     nop                                 /* clear */
     add.w sp, sp, #260                  /* control */
+    .cfi_def_cfa_offset 36
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ascon_exchange, . - duo_ascon_exchange
     duo_record duo_ascon_exchange, "duo_ascon_exchange(inout state: [[u32; 2]; 5], public inout data: [u32; 4], public keep: u32, public separator: u1), 10 random words, answers df3810fc58b4eff1", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3
 
@@ -1840,30 +1928,60 @@ duo_reveal.3:
  * 300 instructions run: 148 logic, 63 clear, 42 spill, 26 control, 21 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_ascon_initialise, "ax", %progbits, unique, 10
+    .section .text.duo_ascon_initialise, "0x20000006", %progbits, unique, 10
     .balign 4
     .globl duo_ascon_release
     .type duo_ascon_release, %function
 duo_ascon_release:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_ascon.duo:56 */
+    .cfi_def_cfa_offset 52
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #72                   /* control */
+    .cfi_def_cfa_offset 124
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -124
     str lr, [sp, #8]                    /* clear */
+    .cfi_offset 14, -116
     str lr, [sp, #12]                   /* clear */
+    .cfi_offset 14, -112
     str lr, [sp, #16]                   /* clear */
+    .cfi_offset 14, -108
     str lr, [sp, #20]                   /* clear */
+    .cfi_offset 14, -104
     str lr, [sp, #24]                   /* clear */
+    .cfi_offset 14, -100
     str lr, [sp, #28]                   /* clear */
+    .cfi_offset 14, -96
     str lr, [sp, #32]                   /* clear */
+    .cfi_offset 14, -92
     str lr, [sp, #36]                   /* clear */
+    .cfi_offset 14, -88
     str lr, [sp, #40]                   /* clear */
+    .cfi_offset 14, -84
     str lr, [sp, #44]                   /* clear */
+    .cfi_offset 14, -80
     str lr, [sp, #48]                   /* clear */
+    .cfi_offset 14, -76
     str lr, [sp, #52]                   /* clear */
+    .cfi_offset 14, -72
     str lr, [sp, #56]                   /* clear */
+    .cfi_offset 14, -68
     str lr, [sp, #60]                   /* clear */
+    .cfi_offset 14, -64
     str lr, [sp, #64]                   /* clear */
+    .cfi_offset 14, -60
     str lr, [sp, #68]                   /* clear */
+    .cfi_offset 14, -56
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -1882,6 +2000,7 @@ duo_ascon_release:
     str r0, [sp, #60]                   /* spill */
     str r3, [sp, #64]                   /* spill */
     str r2, [sp, #68]                   /* spill */
+    .cfi_offset 14, -68
     mov r0, r1                          /* spill */
     mov r1, r11                         /* spill */
     bl duo_interleave.1                 /* control */
@@ -2004,6 +2123,7 @@ duo_reveal.7:
     msr primask, r1                     /* control */
     str lr, [sp, #52]                   /* clear */
     str lr, [sp, #56]                   /* clear */
+    .cfi_offset 14, -4
     str lr, [sp, #60]                   /* clear */
     str lr, [sp, #64]                   /* clear */
     str lr, [sp, #68]                   /* clear */
@@ -2012,16 +2132,19 @@ duo_reveal.7:
     str lr, [sp, #80]                   /* clear */
     str lr, [sp, #84]                   /* clear */
     add.w sp, sp, #88                   /* control */
+    .cfi_def_cfa_offset 36
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ascon_release, . - duo_ascon_release
     duo_record duo_ascon_release, "duo_ascon_release(public inout data: [u32; 4], rate: [[u32; 2]; 2], public select: [u32; 4]), 1 random word, answers 99f9f61d0478e921", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
-    .section .text.duo_ascon_initialise, "ax", %progbits, unique, 11
+    .section .text.duo_ascon_initialise, "0x20000006", %progbits, unique, 11
     .balign 4
     .type duo_deinterleave.10, %function
 duo_deinterleave.10:
+    .cfi_startproc
     orr.w lr, lr, lr                    /* clear duo_ascon.duo:12 */
     eor.w r12, r1, r0, lsr #1
     and.w r12, r12, #0x55555555
@@ -2071,6 +2194,7 @@ duo_deinterleave.10:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_deinterleave.10, . - duo_deinterleave.10
     duo_record duo_deinterleave.10, "routine"
 
@@ -2081,13 +2205,26 @@ duo_deinterleave.10:
  * 3825 instructions run: 2077 logic, 934 spill, 592 clear, 143 control, 79 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_ascon_initialise, "ax", %progbits, unique, 12
+    .section .text.duo_ascon_initialise, "0x20000006", %progbits, unique, 12
     .balign 4
     .globl duo_ascon_finalise
     .type duo_ascon_finalise, %function
 duo_ascon_finalise:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_ascon.duo:61 */
+    .cfi_def_cfa_offset 52
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #240                  /* control */
+    .cfi_def_cfa_offset 292
     add.w r12, sp, #0                   /* control */
     mov.w lr, #4                        /* control */
 .Lduo_ascon_finalise_enter:
@@ -2488,9 +2625,11 @@ duo_ascon_finalise:
     nop                                 /* clear */
     nop                                 /* clear */
     add.w sp, sp, #256                  /* control */
+    .cfi_def_cfa_offset 36
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ascon_finalise, . - duo_ascon_finalise
     duo_record duo_ascon_finalise, "duo_ascon_finalise(out tag: [u32; 4], state: [[u32; 2]; 5], independent key: [u32; 4], public data: [u32; 4], public keep: [u32; 4], public separator: u1), 10 random words, answers 50ffdfcdc77cec46"
 

@@ -10,6 +10,23 @@
 
     .syntax unified
     .thumb
+#if defined(__clang__) || defined(__linux__)
+    .pushsection .note.GNU-stack, "", %progbits
+    .popsection
+#endif
+    .cfi_sections .debug_frame
+#ifndef __clang__
+    .pushsection .text, "0x20000006", %progbits
+    .popsection
+#endif
+#ifdef __ARM_FEATURE_BTI_DEFAULT
+#define DUO_LANDING_PAD .inst.w 0xf3af800f
+#else
+#define DUO_LANDING_PAD
+#endif
+#if (defined(__PIC__) || defined(__ARM_ROPI)) && !defined(DUO_FIXED_ADDRESS)
+#error "This code from duomask is not position-independent. Define DUO_FIXED_ADDRESS if it runs where it is linked"
+#endif
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -55,6 +72,8 @@
     .endm
 #elif defined(DUO_INTERRUPTS_HOOKS)
     .macro duo_call hook
+    .cfi_remember_state
+    .cfi_undefined 14
     push {r0, r1, r2, r3, r12, lr}
     mov r0, sp
     mrs r1, apsr
@@ -66,6 +85,7 @@
     .inst.w 0xf3818800
     mov sp, r0
     pop {r0, r1, r2, r3, r12, lr}
+    .cfi_restore_state
     .endm
     .macro cpsid mask
     duo_call duo_interrupts_enter
@@ -83,12 +103,16 @@
  * 91 instructions run: 40 memory, 28 clear, 16 logic, 7 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_chacha20_remask, "ax", %progbits
+    .section .text.duo_chacha20_remask, "0x20000006", %progbits
     .balign 4
     .globl duo_chacha20_remask
     .type duo_chacha20_remask, %function
 duo_chacha20_remask:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, lr}                   /* control duo_chacha20.duo:8 */
+    .cfi_def_cfa_offset 12
+    .cfi_offset 14, -4
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -178,16 +202,19 @@ duo_chacha20_remask:
     orr.w r3, lr, lr                    /* clear */
     msr primask, r2                     /* control */
     add.w sp, sp, #8                    /* control */
+    .cfi_def_cfa_offset 4
     pop {pc}                            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_chacha20_remask, . - duo_chacha20_remask
     duo_record duo_chacha20_remask, "duo_chacha20_remask(independent inout key: [u32; 8]), 8 random words, answers 98547c75b6939a8e"
 
-    .section .text.duo_chacha20_block, "ax", %progbits, unique, 2
+    .section .text.duo_chacha20_block, "0x20000006", %progbits, unique, 2
     .balign 4
     .type duo_called_step.1, %function
 duo_called_step.1:
+    .cfi_startproc
     orr.w r4, lr, lr                    /* clear sliced.duo:13 */
     ldr r4, [r1, #4]                    /* memory */
     orr.w r5, lr, lr                    /* clear */
@@ -381,6 +408,7 @@ duo_called_step.1:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_called_step.1, . - duo_called_step.1
     duo_record duo_called_step.1, "routine"
 
@@ -391,13 +419,26 @@ duo_called_step.1:
  * 18335 instructions run: 12506 logic, 2360 memory, 1909 clear, 1182 spill, 378 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_chacha20_block, "ax", %progbits
+    .section .text.duo_chacha20_block, "0x20000006", %progbits
     .balign 4
     .globl duo_chacha20_block
     .type duo_chacha20_block, %function
 duo_chacha20_block:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_chacha20.duo:13 */
+    .cfi_def_cfa_offset 52
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #452                  /* control */
+    .cfi_def_cfa_offset 504
     add.w r12, sp, #0                   /* control */
     mov.w lr, #9                        /* control */
 .Lduo_chacha20_block_enter:
@@ -1597,9 +1638,11 @@ duo_chacha20_block:
     nop                                 /* clear */
     nop                                 /* clear */
     add.w sp, sp, #468                  /* control */
+    .cfi_def_cfa_offset 36
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_chacha20_block, . - duo_chacha20_block
     duo_record duo_chacha20_block, "duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 20 random words, answers bd8346aaa1ea1ef3"
 
@@ -1610,15 +1653,30 @@ duo_chacha20_block:
  * 20785 instructions run: 12426 logic, 3560 memory, 2564 clear, 1322 spill, 913 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_chacha20_block, "ax", %progbits, unique, 4
+    .section .text.duo_chacha20_block, "0x20000006", %progbits, unique, 4
     .balign 4
     .globl duo_chacha20_small_block
     .type duo_chacha20_small_block, %function
 duo_chacha20_small_block:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_chacha20.duo:18 */
+    .cfi_def_cfa_offset 52
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #428                  /* control */
+    .cfi_def_cfa_offset 480
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -480
     str lr, [sp, #8]                    /* clear */
+    .cfi_offset 14, -472
     add.w r12, sp, #12                  /* control */
     mov.w lr, #9                        /* control */
 .Lduo_chacha20_small_block_enter:
@@ -1667,6 +1725,7 @@ duo_chacha20_small_block:
     ldr r12, [r3, #40]                  /* memory sliced.duo:45 */
     ldr r4, [r3, #44]                   /* memory */
     str r12, [sp, #8]                   /* memory */
+    .cfi_offset 14, -480
     str r4, [sp, #12]                   /* memory */
     movw lr, #0x1cc1                    /* control */
     movt lr, #0x6f10                    /* control */
@@ -1843,6 +1902,7 @@ duo_chacha20_small_block:
     mov.w lr, #20                       /* control */
     mov.w r0, #1                        /* control */
 .Lduo_chacha20_small_block_3:
+    .cfi_offset 14, -4
     str lr, [sp, #64]                   /* spill */
     str r0, [sp, #72]                   /* spill */
     mov.w r3, #16                       /* control */
@@ -2173,9 +2233,11 @@ duo_chacha20_small_block:
     nop                                 /* clear */
     nop                                 /* clear */
     add.w sp, sp, #444                  /* control */
+    .cfi_def_cfa_offset 36
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_chacha20_small_block, . - duo_chacha20_small_block
     duo_record duo_chacha20_small_block, "duo_chacha20_small_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 20 random words, answers bd8346aaa1ea1ef3"
 
@@ -2186,12 +2248,24 @@ duo_chacha20_small_block:
  * 167 instructions run: 64 memory, 43 clear, 32 logic, 28 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_chacha20_xor_block, "ax", %progbits
+    .section .text.duo_chacha20_xor_block, "0x20000006", %progbits
     .balign 4
     .globl duo_chacha20_xor_block
     .type duo_chacha20_xor_block, %function
 duo_chacha20_xor_block:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_chacha20.duo:22 */
+    .cfi_def_cfa_offset 44
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -2257,16 +2331,19 @@ duo_reveal.3:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r5                     /* control */
     add.w sp, sp, #8                    /* control */
+    .cfi_def_cfa_offset 36
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_chacha20_xor_block, . - duo_chacha20_xor_block
     duo_record duo_chacha20_xor_block, "duo_chacha20_xor_block(public out output: [u32; 16], public input: [u32; 16], independent keystream: [u32; 16]), 0 random words, answers 98c557700f83f7e7", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3
 
-    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 6
+    .section .text.duo_chacha20_xor_batch, "0x20000006", %progbits, unique, 6
     .balign 4
     .type duo_transpose.5, %function
 duo_transpose.5:
+    .cfi_startproc
     eor.w r7, r1, r0, lsr #1            /* bitsliced.duo:49 */
     and.w r7, r7, #0x55555555
     eor.w r0, r0, r7, lsl #1
@@ -2318,13 +2395,15 @@ duo_transpose.5:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_transpose.5, . - duo_transpose.5
     duo_record duo_transpose.5, "routine"
 
-    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 7
+    .section .text.duo_chacha20_xor_batch, "0x20000006", %progbits, unique, 7
     .balign 4
     .type duo_spread.6, %function
 duo_spread.6:
+    .cfi_startproc
     mov r7, lr                          /* clear */
     mov r8, lr                          /* clear */
     mov r9, lr                          /* clear */
@@ -2335,6 +2414,7 @@ duo_spread.6:
     orr.w r6, lr, lr                    /* clear */
     ldr r4, [sp, #4]                    /* clear */
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, 0
     orr.w r5, lr, lr                    /* clear */
     msr primask, r4                     /* control */
     isb                                 /* control */
@@ -2503,13 +2583,15 @@ duo_spread.6:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_spread.6, . - duo_spread.6
     duo_record duo_spread.6, "routine"
 
-    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 8
+    .section .text.duo_chacha20_xor_batch, "0x20000006", %progbits, unique, 8
     .balign 4
     .type duo_enter.7, %function
 duo_enter.7:
+    .cfi_startproc
     mov.w r3, #4                        /* control */
     orr.w r12, lr, lr                   /* clear */
     movw r12, #0xffff                   /* control */
@@ -2591,13 +2673,15 @@ duo_enter.7:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_enter.7, . - duo_enter.7
     duo_record duo_enter.7, "routine"
 
-    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 9
+    .section .text.duo_chacha20_xor_batch, "0x20000006", %progbits, unique, 9
     .balign 4
     .type duo_step.8, %function
 duo_step.8:
+    .cfi_startproc
     ldr r4, [r0, #0]                    /* memory rows.duo:36 */
     ldr r5, [r1, #0]                    /* memory bitsliced.duo:20 */
     ldr r6, [r0, #4]                    /* memory rows.duo:36 */
@@ -2628,6 +2712,7 @@ duo_step.8:
     ldr r5, [sp, #0]                    /* clear bitsliced.duo:25 */
     ldr r5, [r0, #260]                  /* memory */
     str lr, [sp, #52]                   /* spill bitsliced.duo:24 */
+    .cfi_offset 14, 52
     eor.w r5, r5, r10                   /* bitsliced.duo:25 */
     str r5, [r12, #260]                 /* memory */
     add.w r10, r3, #20                  /* control bitsliced.duo:24 */
@@ -3161,13 +3246,15 @@ duo_step.8:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_step.8, . - duo_step.8
     duo_record duo_step.8, "routine"
 
-    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 10
+    .section .text.duo_chacha20_xor_batch, "0x20000006", %progbits, unique, 10
     .balign 4
     .type duo_step.9, %function
 duo_step.9:
+    .cfi_startproc
     ldr r4, [r0, #0]                    /* memory rows.duo:36 */
     ldr r5, [r1, #0]                    /* memory bitsliced.duo:20 */
     ldr r6, [r0, #4]                    /* memory rows.duo:36 */
@@ -3196,6 +3283,7 @@ duo_step.9:
     and.w r4, r4, #31                   /* control */
     add.w r4, r2, r4, lsl #3            /* control bitsliced.duo:25 */
     str lr, [sp, #52]                   /* spill bitsliced.duo:24 */
+    .cfi_offset 14, 52
     add.w lr, r3, #24                   /* control */
     ldr r9, [sp, #0]                    /* clear bitsliced.duo:25 */
     ldr r9, [r0, #260]                  /* memory */
@@ -3747,13 +3835,15 @@ duo_step.9:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_step.9, . - duo_step.9
     duo_record duo_step.9, "routine"
 
-    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 11
+    .section .text.duo_chacha20_xor_batch, "0x20000006", %progbits, unique, 11
     .balign 4
     .type duo_add.10, %function
 duo_add.10:
+    .cfi_startproc
     mov r6, lr                          /* clear */
     mov r7, lr                          /* clear */
     mov r8, lr                          /* clear */
@@ -3764,6 +3854,7 @@ duo_add.10:
     orr.w r5, lr, lr                    /* clear */
     ldr r3, [sp, #4]                    /* clear */
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, 0
     orr.w r4, lr, lr                    /* clear */
     msr primask, r3                     /* control */
     isb                                 /* control */
@@ -3824,13 +3915,15 @@ duo_add.10:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_add.10, . - duo_add.10
     duo_record duo_add.10, "routine"
 
-    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 12
+    .section .text.duo_chacha20_xor_batch, "0x20000006", %progbits, unique, 12
     .balign 4
     .type duo_leave.11, %function
 duo_leave.11:
+    .cfi_startproc
     ldr r2, [r0, #4]                    /* memory rows.duo:24 */
     ldr r3, [r0, #12]                   /* memory */
     mov.w r12, #8                       /* control */
@@ -3907,6 +4000,7 @@ duo_reveal.7:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_leave.11, . - duo_leave.11
     duo_record duo_leave.11, "routine", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
@@ -3917,13 +4011,26 @@ duo_reveal.7:
  * 62425 instructions run: 34789 logic, 16313 memory, 5004 clear, 3717 control, 2602 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_chacha20_xor_batch, "ax", %progbits
+    .section .text.duo_chacha20_xor_batch, "0x20000006", %progbits
     .balign 4
     .globl duo_chacha20_xor_batch
     .type duo_chacha20_xor_batch, %function
 duo_chacha20_xor_batch:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_chacha20.duo:34 */
+    .cfi_def_cfa_offset 52
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #1944                 /* control */
+    .cfi_def_cfa_offset 1996
     add.w r12, sp, #0                   /* control */
     mov.w lr, #35                       /* control */
 .Lduo_chacha20_xor_batch_enter:
@@ -4542,9 +4649,11 @@ duo_chacha20_xor_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     add.w sp, sp, #1960                 /* control */
+    .cfi_def_cfa_offset 36
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_chacha20_xor_batch, . - duo_chacha20_xor_batch
     duo_record duo_chacha20_xor_batch, "duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 14 random words, answers 968f2e8b3efd4778"
 
@@ -4555,12 +4664,16 @@ duo_chacha20_xor_batch:
  * 22 instructions run: 7 control, 6 clear, 5 logic, 4 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_chacha20_xor_byte_0, "ax", %progbits
+    .section .text.duo_chacha20_xor_byte_0, "0x20000006", %progbits
     .balign 4
     .globl duo_chacha20_xor_byte_0
     .type duo_chacha20_xor_byte_0, %function
 duo_chacha20_xor_byte_0:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, lr}                   /* control duo_chacha20.duo:45 */
+    .cfi_def_cfa_offset 12
+    .cfi_offset 14, -4
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -4582,9 +4695,11 @@ duo_reveal.8:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r3                     /* control */
     add.w sp, sp, #8                    /* control */
+    .cfi_def_cfa_offset 4
     pop {pc}                            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_chacha20_xor_byte_0, . - duo_chacha20_xor_byte_0
     duo_record duo_chacha20_xor_byte_0, "duo_chacha20_xor_byte_0(public inout data: u8, keystream: u32), 0 random words, answers 33c11fa972de29ec", duo_reveal.8
 
@@ -4595,12 +4710,16 @@ duo_reveal.8:
  * 24 instructions run: 7 control, 7 logic, 6 clear, 4 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_chacha20_xor_byte_1, "ax", %progbits
+    .section .text.duo_chacha20_xor_byte_1, "0x20000006", %progbits
     .balign 4
     .globl duo_chacha20_xor_byte_1
     .type duo_chacha20_xor_byte_1, %function
 duo_chacha20_xor_byte_1:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, lr}                   /* control duo_chacha20.duo:46 */
+    .cfi_def_cfa_offset 12
+    .cfi_offset 14, -4
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -4624,9 +4743,11 @@ duo_reveal.9:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r3                     /* control */
     add.w sp, sp, #8                    /* control */
+    .cfi_def_cfa_offset 4
     pop {pc}                            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_chacha20_xor_byte_1, . - duo_chacha20_xor_byte_1
     duo_record duo_chacha20_xor_byte_1, "duo_chacha20_xor_byte_1(public inout data: u8, keystream: u32), 0 random words, answers 71943f7ead8590d8", duo_reveal.9
 
@@ -4637,12 +4758,16 @@ duo_reveal.9:
  * 24 instructions run: 7 control, 7 logic, 6 clear, 4 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_chacha20_xor_byte_2, "ax", %progbits
+    .section .text.duo_chacha20_xor_byte_2, "0x20000006", %progbits
     .balign 4
     .globl duo_chacha20_xor_byte_2
     .type duo_chacha20_xor_byte_2, %function
 duo_chacha20_xor_byte_2:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, lr}                   /* control duo_chacha20.duo:47 */
+    .cfi_def_cfa_offset 12
+    .cfi_offset 14, -4
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -4666,9 +4791,11 @@ duo_reveal.10:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r3                     /* control */
     add.w sp, sp, #8                    /* control */
+    .cfi_def_cfa_offset 4
     pop {pc}                            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_chacha20_xor_byte_2, . - duo_chacha20_xor_byte_2
     duo_record duo_chacha20_xor_byte_2, "duo_chacha20_xor_byte_2(public inout data: u8, keystream: u32), 0 random words, answers 27049615d918272c", duo_reveal.10
 
@@ -4679,12 +4806,16 @@ duo_reveal.10:
  * 20 instructions run: 7 control, 6 clear, 4 memory, 3 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_chacha20_xor_byte_3, "ax", %progbits
+    .section .text.duo_chacha20_xor_byte_3, "0x20000006", %progbits
     .balign 4
     .globl duo_chacha20_xor_byte_3
     .type duo_chacha20_xor_byte_3, %function
 duo_chacha20_xor_byte_3:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, lr}                   /* control duo_chacha20.duo:48 */
+    .cfi_def_cfa_offset 12
+    .cfi_offset 14, -4
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -4704,9 +4835,11 @@ duo_reveal.11:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r3                     /* control */
     add.w sp, sp, #8                    /* control */
+    .cfi_def_cfa_offset 4
     pop {pc}                            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_chacha20_xor_byte_3, . - duo_chacha20_xor_byte_3
     duo_record duo_chacha20_xor_byte_3, "duo_chacha20_xor_byte_3(public inout data: u8, keystream: u32), 0 random words, answers d454b09a7ebe2838", duo_reveal.11
 

@@ -10,6 +10,20 @@
 
     .syntax unified
     .thumb
+#if defined(__clang__) || defined(__linux__)
+    .pushsection .note.GNU-stack, "", %progbits
+    .popsection
+#endif
+    .cfi_sections .debug_frame
+#ifndef __clang__
+    .pushsection .text, "0x20000006", %progbits
+    .popsection
+#endif
+#ifdef __ARM_FEATURE_BTI_DEFAULT
+#define DUO_LANDING_PAD .inst.w 0xf3af800f
+#else
+#define DUO_LANDING_PAD
+#endif
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -55,6 +69,8 @@
     .endm
 #elif defined(DUO_INTERRUPTS_HOOKS)
     .macro duo_call hook
+    .cfi_remember_state
+    .cfi_undefined 14
     push {r0, r1, r2, r3, r12, lr}
     mov r0, sp
     mrs r1, apsr
@@ -66,6 +82,7 @@
     .inst.w 0xf3818800
     mov sp, r0
     pop {r0, r1, r2, r3, r12, lr}
+    .cfi_restore_state
     .endm
     .macro cpsid mask
     duo_call duo_interrupts_enter
@@ -83,12 +100,16 @@
  * 21 instructions run: 9 clear, 7 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_core_mask_limb, "ax", %progbits
+    .section .text.duo_core_mask_limb, "0x20000006", %progbits
     .balign 4
     .globl duo_core_mask_limb
     .type duo_core_mask_limb, %function
 duo_core_mask_limb:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, lr}                   /* control duo_core.duo:5 */
+    .cfi_def_cfa_offset 12
+    .cfi_offset 14, -4
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -108,9 +129,11 @@ duo_core_mask_limb:
     orr.w r12, lr, lr                   /* clear */
     msr primask, lr                     /* control */
     add.w sp, sp, #8                    /* control */
+    .cfi_def_cfa_offset 4
     pop {pc}                            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_core_mask_limb, . - duo_core_mask_limb
     duo_record duo_core_mask_limb, "duo_core_mask_limb(split out limb: u32, public value: u32), 1 random word, answers c7407d019a4b85b5"
 
@@ -121,12 +144,16 @@ duo_core_mask_limb:
  * 18 instructions run: 7 control, 7 clear, 3 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_core_unmask_limb, "ax", %progbits
+    .section .text.duo_core_unmask_limb, "0x20000006", %progbits
     .balign 4
     .globl duo_core_unmask_limb
     .type duo_core_unmask_limb, %function
 duo_core_unmask_limb:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, lr}                   /* control duo_core.duo:9 */
+    .cfi_def_cfa_offset 12
+    .cfi_offset 14, -4
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -144,9 +171,11 @@ duo_reveal.0:
     orr.w r3, lr, lr                    /* clear */
     msr primask, lr                     /* control */
     add.w sp, sp, #8                    /* control */
+    .cfi_def_cfa_offset 4
     pop {pc}                            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_core_unmask_limb, . - duo_core_unmask_limb
     duo_record duo_core_unmask_limb, "duo_core_unmask_limb(public out value: u32, split limb: u32), 0 random words, answers c7407d019a4b85b5", duo_reveal.0
 
@@ -157,12 +186,16 @@ duo_reveal.0:
  * 28 instructions run: 10 clear, 7 control, 7 memory, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_core_import_whole, "ax", %progbits
+    .section .text.duo_core_import_whole, "0x20000006", %progbits
     .balign 4
     .globl duo_core_import_whole
     .type duo_core_import_whole, %function
 duo_core_import_whole:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, lr}                   /* control duo_core.duo:13 */
+    .cfi_def_cfa_offset 12
+    .cfi_offset 14, -4
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -189,9 +222,11 @@ duo_core_import_whole:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r3                     /* control */
     add.w sp, sp, #8                    /* control */
+    .cfi_def_cfa_offset 4
     pop {pc}                            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_core_import_whole, . - duo_core_import_whole
     duo_record duo_core_import_whole, "duo_core_import_whole(out word: u32, public unaligned key: u32), 1 random word, answers c7407d019a4b85b5"
 
@@ -202,12 +237,17 @@ duo_core_import_whole:
  * 40 instructions run: 14 clear, 11 memory, 8 logic, 7 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_core_import_split, "ax", %progbits
+    .section .text.duo_core_import_split, "0x20000006", %progbits
     .balign 4
     .globl duo_core_import_split
     .type duo_core_import_split, %function
 duo_core_import_split:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r4, lr}               /* control duo_core.duo:17 */
+    .cfi_def_cfa_offset 16
+    .cfi_offset 14, -4
+    .cfi_offset 4, -8
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -246,9 +286,11 @@ duo_core_import_split:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r3                     /* control */
     add.w sp, sp, #8                    /* control */
+    .cfi_def_cfa_offset 8
     pop {r4, pc}                        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_core_import_split, . - duo_core_import_split
     duo_record duo_core_import_split, "duo_core_import_split(out word: u32, split unaligned key: u32), 1 random word, answers c7407d019a4b85b5"
 
@@ -259,12 +301,16 @@ duo_core_import_split:
  * 21 instructions run: 7 control, 7 clear, 5 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_core_remask_1, "ax", %progbits
+    .section .text.duo_core_remask_1, "0x20000006", %progbits
     .balign 4
     .globl duo_core_remask_1
     .type duo_core_remask_1, %function
 duo_core_remask_1:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, lr}                   /* control duo_core.duo:21 */
+    .cfi_def_cfa_offset 12
+    .cfi_offset 14, -4
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -284,9 +330,11 @@ duo_core_remask_1:
     orr.w r3, lr, lr                    /* clear */
     msr primask, r2                     /* control */
     add.w sp, sp, #8                    /* control */
+    .cfi_def_cfa_offset 4
     pop {pc}                            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_core_remask_1, . - duo_core_remask_1
     duo_record duo_core_remask_1, "duo_core_remask_1(independent inout words: [u32; 1]), 1 random word, answers c7407d019a4b85b5"
 
@@ -297,12 +345,16 @@ duo_core_remask_1:
  * 51 instructions run: 20 memory, 16 clear, 8 logic, 7 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_core_remask_4, "ax", %progbits
+    .section .text.duo_core_remask_4, "0x20000006", %progbits
     .balign 4
     .globl duo_core_remask_4
     .type duo_core_remask_4, %function
 duo_core_remask_4:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, lr}                   /* control duo_core.duo:22 */
+    .cfi_def_cfa_offset 12
+    .cfi_offset 14, -4
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -352,9 +404,11 @@ duo_core_remask_4:
     orr.w r3, lr, lr                    /* clear */
     msr primask, r2                     /* control */
     add.w sp, sp, #8                    /* control */
+    .cfi_def_cfa_offset 4
     pop {pc}                            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_core_remask_4, . - duo_core_remask_4
     duo_record duo_core_remask_4, "duo_core_remask_4(independent inout words: [u32; 4]), 4 random words, answers 42eddad063a2e2d2"
 
@@ -365,12 +419,16 @@ duo_core_remask_4:
  * 171 instructions run: 80 memory, 52 clear, 32 logic, 7 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_core_remask_16, "ax", %progbits
+    .section .text.duo_core_remask_16, "0x20000006", %progbits
     .balign 4
     .globl duo_core_remask_16
     .type duo_core_remask_16, %function
 duo_core_remask_16:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, lr}                   /* control duo_core.duo:23 */
+    .cfi_def_cfa_offset 12
+    .cfi_offset 14, -4
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -540,9 +598,11 @@ duo_core_remask_16:
     orr.w r3, lr, lr                    /* clear */
     msr primask, r2                     /* control */
     add.w sp, sp, #8                    /* control */
+    .cfi_def_cfa_offset 4
     pop {pc}                            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_core_remask_16, . - duo_core_remask_16
     duo_record duo_core_remask_16, "duo_core_remask_16(independent inout words: [u32; 16]), 16 random words, answers b5be46713a6a233a"
 

@@ -10,6 +10,20 @@
 
     .syntax unified
     .thumb
+#if defined(__clang__) || defined(__linux__)
+    .pushsection .note.GNU-stack, "", %progbits
+    .popsection
+#endif
+    .cfi_sections .debug_frame
+#ifndef __clang__
+    .pushsection .text, "0x20000006", %progbits
+    .popsection
+#endif
+#ifdef __ARM_FEATURE_BTI_DEFAULT
+#define DUO_LANDING_PAD .inst.w 0xf3af800f
+#else
+#define DUO_LANDING_PAD
+#endif
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -55,6 +69,8 @@
     .endm
 #elif defined(DUO_INTERRUPTS_HOOKS)
     .macro duo_call hook
+    .cfi_remember_state
+    .cfi_undefined 14
     push {r0, r1, r2, r3, r12, lr}
     mov r0, sp
     mrs r1, apsr
@@ -66,6 +82,7 @@
     .inst.w 0xf3818800
     mov sp, r0
     pop {r0, r1, r2, r3, r12, lr}
+    .cfi_restore_state
     .endm
     .macro cpsid mask
     duo_call duo_interrupts_enter
@@ -76,10 +93,11 @@
 #endif
 #endif
 
-    .section .text.duo_gcm_hash, "ax", %progbits, unique, 1
+    .section .text.duo_gcm_hash, "0x20000006", %progbits, unique, 1
     .balign 4
     .type duo_with_secret.0, %function
 duo_with_secret.0:
+    .cfi_startproc
     orr.w lr, lr, lr                    /* clear field.duo:18 */
     lsl.w r7, r0, #31
     orr.w lr, lr, lr                    /* clear */
@@ -638,7 +656,9 @@ duo_with_secret.0:
     eor.w r2, r2, r1, lsl #31           /* field.duo:19 */
     eor.w r0, r0, r1, lsr #1            /* field.duo:20 */
     str lr, [sp, #8]                    /* clear */
+    .cfi_offset 14, 8
     str r0, [sp, #8]                    /* spill */
+    .cfi_restore 14
     str r2, [sp, #12]                   /* spill */
     mov r3, lr                          /* clear */
     mov r4, lr                          /* clear */
@@ -653,6 +673,7 @@ duo_with_secret.0:
     orr.w r2, lr, lr                    /* clear */
     ldr r1, [sp, #4]                    /* clear */
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, 0
     orr.w r0, lr, lr                    /* clear */
     msr primask, r1                     /* control */
     isb                                 /* control */
@@ -665,13 +686,15 @@ duo_with_secret.0:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_with_secret.0, . - duo_with_secret.0
     duo_record duo_with_secret.0, "routine"
 
-    .section .text.duo_gcm_hash, "ax", %progbits, unique, 2
+    .section .text.duo_gcm_hash, "0x20000006", %progbits, unique, 2
     .balign 4
     .type duo_multiply.1, %function
 duo_multiply.1:
+    .cfi_startproc
     and.w r9, r0, #0xff00ff             /* words.duo:4 */
     and.w r0, r0, #0xff00ff00
     eor.w r0, r9, r0, ror #16
@@ -754,6 +777,7 @@ duo_multiply.1:
     ldr r12, [r8, #0]                   /* memory field.duo:85 */
     eor.w r7, r7, r12                   /* field.duo:56 */
     str lr, [sp, #0]                    /* clear words.duo:4 */
+    .cfi_offset 14, 0
     str r3, [sp, #148]                  /* spill */
     and.w r3, r0, #0xff00ff
     and.w r0, r0, #0xff00ff00
@@ -781,6 +805,7 @@ duo_multiply.1:
     eor.w r3, r3, r1                    /* field.duo:56 */
     eor.w r4, r4, r2
     str lr, [sp, #172]                  /* spill */
+    .cfi_offset 14, 172
     str r0, [sp, #176]                  /* spill */
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
@@ -1263,6 +1288,7 @@ duo_multiply.1:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_multiply.1, . - duo_multiply.1
     duo_record duo_multiply.1, "routine"
 
@@ -1273,14 +1299,28 @@ duo_multiply.1:
  * 6048 instructions run: 4243 logic, 1169 spill, 514 clear, 86 control, 36 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_gcm_hash, "ax", %progbits
+    .section .text.duo_gcm_hash, "0x20000006", %progbits
     .balign 4
     .globl duo_gcm_hash
     .type duo_gcm_hash, %function
 duo_gcm_hash:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_gcm.duo:10 */
+    .cfi_def_cfa_offset 52
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #228                  /* control */
+    .cfi_def_cfa_offset 280
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -280
     add.w r12, sp, #4                   /* control */
     mov.w lr, #5                        /* control */
 .Lduo_gcm_hash_enter:
@@ -1386,16 +1426,20 @@ duo_gcm_hash:
     nop                                 /* clear */
     nop                                 /* clear */
     add.w sp, sp, #244                  /* control */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_gcm_hash, . - duo_gcm_hash
     duo_record duo_gcm_hash, "duo_gcm_hash(inout state: [u32; 4], independent key: [u32; 4], public data: [u32; 4]), 8 random words, answers 0a40e417b1e7d9a7"
 
-    .section .text.duo_gcm_hash, "ax", %progbits, unique, 4
+    .section .text.duo_gcm_hash, "0x20000006", %progbits, unique, 4
     .balign 4
     .type duo_multiply.3, %function
 duo_multiply.3:
+    .cfi_startproc
     ldr r9, [sp, #0]                    /* clear words.duo:4 */
     ldr r9, [r0, #0]                    /* memory */
     ldr r10, [r0, #8]                   /* memory */
@@ -1424,6 +1468,7 @@ duo_multiply.3:
     ror.w r8, r8, #8
     ldr r11, [r0, #16]                  /* memory */
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, 0
     str r10, [sp, #132]                 /* spill */
     and.w r10, r11, #0xff00ff
     and.w r11, r11, #0xff00ff00
@@ -1511,6 +1556,7 @@ duo_multiply.3:
     eor.w r2, r2, r0                    /* field.duo:56 */
     eor.w r1, r1, r4
     str lr, [sp, #172]                  /* spill */
+    .cfi_offset 14, 172
     str r5, [sp, #176]                  /* spill */
     str r12, [sp, #180]                 /* spill */
     str lr, [sp, #0]                    /* clear */
@@ -1990,6 +2036,7 @@ duo_multiply.3:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_multiply.3, . - duo_multiply.3
     duo_record duo_multiply.3, "routine"
 
@@ -2000,14 +2047,28 @@ duo_multiply.3:
  * 6065 instructions run: 4247 logic, 1171 spill, 524 clear, 87 control, 36 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_gcm_hash, "ax", %progbits, unique, 5
+    .section .text.duo_gcm_hash, "0x20000006", %progbits, unique, 5
     .balign 4
     .globl duo_gcm_multiply
     .type duo_gcm_multiply, %function
 duo_gcm_multiply:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_gcm.duo:14 */
+    .cfi_def_cfa_offset 52
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #228                  /* control */
+    .cfi_def_cfa_offset 280
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -280
     add.w r12, sp, #4                   /* control */
     mov.w lr, #5                        /* control */
 .Lduo_gcm_multiply_enter:
@@ -2127,9 +2188,12 @@ duo_gcm_multiply:
     nop                                 /* clear */
     nop                                 /* clear */
     add.w sp, sp, #244                  /* control */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_gcm_multiply, . - duo_gcm_multiply
     duo_record duo_gcm_multiply, "duo_gcm_multiply(out product: [u32; 4], x: [u32; 4], y: [u32; 4]), 12 random words, answers 5a6e40246dc17c17"
 
@@ -2140,12 +2204,16 @@ duo_gcm_multiply:
  * 51 instructions run: 20 memory, 16 clear, 8 logic, 7 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_gcm_remask, "ax", %progbits
+    .section .text.duo_gcm_remask, "0x20000006", %progbits
     .balign 4
     .globl duo_gcm_remask
     .type duo_gcm_remask, %function
 duo_gcm_remask:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, lr}                   /* control duo_gcm.duo:18 */
+    .cfi_def_cfa_offset 12
+    .cfi_offset 14, -4
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -2195,16 +2263,19 @@ duo_gcm_remask:
     orr.w r3, lr, lr                    /* clear */
     msr primask, r2                     /* control */
     add.w sp, sp, #8                    /* control */
+    .cfi_def_cfa_offset 4
     pop {pc}                            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_gcm_remask, . - duo_gcm_remask
     duo_record duo_gcm_remask, "duo_gcm_remask(independent inout key: [u32; 4]), 4 random words, answers 42eddad063a2e2d2"
 
-    .section .text.duo_gcm_hash, "ax", %progbits, unique, 7
+    .section .text.duo_gcm_hash, "0x20000006", %progbits, unique, 7
     .balign 4
     .type duo_with_public.6, %function
 duo_with_public.6:
+    .cfi_startproc
     lsl.w r10, r0, #31                  /* field.duo:18 */
     and.w r11, r1, r10, asr #31
     str r9, [sp, #24]                   /* spill */
@@ -2932,9 +3003,13 @@ duo_with_public.6:
     eor.w r2, r5, r0, lsl #31           /* field.duo:19 */
     eor.w r0, r1, r0, lsr #1            /* field.duo:20 */
     str lr, [sp, #8]                    /* clear */
+    .cfi_offset 14, 8
     str r0, [sp, #8]                    /* spill */
+    .cfi_restore 14
     str lr, [sp, #12]                   /* clear */
+    .cfi_offset 14, 12
     str r2, [sp, #12]                   /* spill */
+    .cfi_restore 14
     mov r3, lr                          /* clear */
     mov r4, lr                          /* clear */
     mov r5, lr                          /* clear */
@@ -2948,6 +3023,7 @@ duo_with_public.6:
     orr.w r2, lr, lr                    /* clear */
     ldr r1, [sp, #4]                    /* clear */
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, 0
     orr.w r0, lr, lr                    /* clear */
     msr primask, r1                     /* control */
     isb                                 /* control */
@@ -2960,6 +3036,7 @@ duo_with_public.6:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_with_public.6, . - duo_with_public.6
     duo_record duo_with_public.6, "routine"
 
@@ -2970,14 +3047,28 @@ duo_with_public.6:
  * 13686 instructions run: 9283 logic, 3141 spill, 1007 clear, 183 control, 72 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_gcm_hash, "ax", %progbits, unique, 8
+    .section .text.duo_gcm_hash, "0x20000006", %progbits, unique, 8
     .balign 4
     .globl duo_gcm_hash_batch
     .type duo_gcm_hash_batch, %function
 duo_gcm_hash_batch:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_gcm.duo:23 */
+    .cfi_def_cfa_offset 52
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #668                  /* control */
+    .cfi_def_cfa_offset 720
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -720
     add.w r12, sp, #8                   /* control */
     mov.w lr, #13                       /* control */
 .Lduo_gcm_hash_batch_enter:
@@ -3161,6 +3252,7 @@ duo_gcm_hash_batch:
     ror.w r2, r2, #8
     ldr r12, [r1, #116]                 /* memory */
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -4
     str r2, [sp, #456]                  /* spill */
     and.w r2, r12, #0xff00ff
     and.w r12, r12, #0xff00ff00
@@ -4266,9 +4358,11 @@ duo_gcm_hash_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     add.w sp, sp, #684                  /* control */
+    .cfi_def_cfa_offset 36
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_gcm_hash_batch, . - duo_gcm_hash_batch
     duo_record duo_gcm_hash_batch, "duo_gcm_hash_batch(inout state: [u32; 4], independent powers: [[u32; 4]; 4], public data: [[u32; 4]; 4]), 8 random words, answers 35d038b14c8790d0"
 
@@ -4279,12 +4373,24 @@ duo_gcm_hash_batch:
  * 150 instructions run: 91 logic, 29 clear, 21 memory, 7 control, 2 spill
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_gcm_count, "ax", %progbits
+    .section .text.duo_gcm_count, "0x20000006", %progbits
     .balign 4
     .globl duo_gcm_count
     .type duo_gcm_count, %function
 duo_gcm_count:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_gcm.duo:29 */
+    .cfi_def_cfa_offset 48
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -4433,9 +4539,11 @@ duo_gcm_count:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r9                     /* control */
     add.w sp, sp, #12                   /* control */
+    .cfi_def_cfa_offset 36
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_gcm_count, . - duo_gcm_count
     duo_record duo_gcm_count, "duo_gcm_count(out counter: [u32; 4], first: [u32; 4], public steps: [u32; 4]), 4 random words, answers 8e1fb7e8e40aa1a2"
 

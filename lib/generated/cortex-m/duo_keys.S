@@ -10,6 +10,20 @@
 
     .syntax unified
     .thumb
+#if defined(__clang__) || defined(__linux__)
+    .pushsection .note.GNU-stack, "", %progbits
+    .popsection
+#endif
+    .cfi_sections .debug_frame
+#ifndef __clang__
+    .pushsection .text, "0x20000006", %progbits
+    .popsection
+#endif
+#ifdef __ARM_FEATURE_BTI_DEFAULT
+#define DUO_LANDING_PAD .inst.w 0xf3af800f
+#else
+#define DUO_LANDING_PAD
+#endif
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -55,6 +69,8 @@
     .endm
 #elif defined(DUO_INTERRUPTS_HOOKS)
     .macro duo_call hook
+    .cfi_remember_state
+    .cfi_undefined 14
     push {r0, r1, r2, r3, r12, lr}
     mov r0, sp
     mrs r1, apsr
@@ -66,6 +82,7 @@
     .inst.w 0xf3818800
     mov sp, r0
     pop {r0, r1, r2, r3, r12, lr}
+    .cfi_restore_state
     .endm
     .macro cpsid mask
     duo_call duo_interrupts_enter
@@ -83,12 +100,17 @@
  * 22 instructions run: 8 clear, 7 control, 5 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_keys_import_1, "ax", %progbits
+    .section .text.duo_keys_import_1, "0x20000006", %progbits
     .balign 4
     .globl duo_keys_import_1
     .type duo_keys_import_1, %function
 duo_keys_import_1:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r4, lr}               /* control duo_keys.duo:7 */
+    .cfi_def_cfa_offset 16
+    .cfi_offset 14, -4
+    .cfi_offset 4, -8
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -109,9 +131,11 @@ duo_keys_import_1:
     orr.w r4, lr, lr                    /* clear */
     msr primask, r3                     /* control */
     add.w sp, sp, #8                    /* control */
+    .cfi_def_cfa_offset 8
     pop {r4, pc}                        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_keys_import_1, . - duo_keys_import_1
     duo_record duo_keys_import_1, "duo_keys_import_1(out word: u32, split unaligned bytes: u8), 1 random word, answers 37e292ff017665b5"
 
@@ -122,12 +146,17 @@ duo_keys_import_1:
  * 29 instructions run: 11 clear, 7 control, 7 memory, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_keys_import_2, "ax", %progbits
+    .section .text.duo_keys_import_2, "0x20000006", %progbits
     .balign 4
     .globl duo_keys_import_2
     .type duo_keys_import_2, %function
 duo_keys_import_2:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r4, lr}               /* control duo_keys.duo:8 */
+    .cfi_def_cfa_offset 16
+    .cfi_offset 14, -4
+    .cfi_offset 4, -8
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -155,9 +184,11 @@ duo_keys_import_2:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r2                     /* control */
     add.w sp, sp, #8                    /* control */
+    .cfi_def_cfa_offset 8
     pop {r4, pc}                        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_keys_import_2, . - duo_keys_import_2
     duo_record duo_keys_import_2, "duo_keys_import_2(out word: u32, split unaligned bytes: u16), 1 random word, answers f89e60f951024f05"
 
@@ -168,12 +199,17 @@ duo_keys_import_2:
  * 34 instructions run: 12 clear, 9 memory, 7 control, 6 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_keys_import_3, "ax", %progbits
+    .section .text.duo_keys_import_3, "0x20000006", %progbits
     .balign 4
     .globl duo_keys_import_3
     .type duo_keys_import_3, %function
 duo_keys_import_3:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r4, lr}               /* control duo_keys.duo:9 */
+    .cfi_def_cfa_offset 16
+    .cfi_offset 14, -4
+    .cfi_offset 4, -8
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -206,9 +242,11 @@ duo_keys_import_3:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r3                     /* control */
     add.w sp, sp, #8                    /* control */
+    .cfi_def_cfa_offset 8
     pop {r4, pc}                        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_keys_import_3, . - duo_keys_import_3
     duo_record duo_keys_import_3, "duo_keys_import_3(out word: u32, split unaligned bytes: u24), 1 random word, answers 83618ec4b6ef5bfb"
 
@@ -219,12 +257,17 @@ duo_keys_import_3:
  * 39 instructions run: 20 clear, 8 memory, 7 control, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_keys_export_1, "ax", %progbits
+    .section .text.duo_keys_export_1, "0x20000006", %progbits
     .balign 4
     .globl duo_keys_export_1
     .type duo_keys_export_1, %function
 duo_keys_export_1:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r3, r4, lr}       /* control duo_keys.duo:12 */
+    .cfi_def_cfa_offset 24
+    .cfi_offset 14, -4
+    .cfi_offset 4, -8
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -262,9 +305,11 @@ duo_keys_export_1:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r2                     /* control */
     add.w sp, sp, #16                   /* control */
+    .cfi_def_cfa_offset 8
     pop {r4, pc}                        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_keys_export_1, . - duo_keys_export_1
     duo_record duo_keys_export_1, "duo_keys_export_1(split unaligned out bytes: u8, independent word: u32), 0 random words, answers a9c72bf36228af72"
 
@@ -275,12 +320,16 @@ duo_keys_export_1:
  * 51 instructions run: 27 clear, 10 memory, 8 control, 6 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_keys_export_2, "ax", %progbits
+    .section .text.duo_keys_export_2, "0x20000006", %progbits
     .balign 4
     .globl duo_keys_export_2
     .type duo_keys_export_2, %function
 duo_keys_export_2:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r3, lr}           /* control duo_keys.duo:13 */
+    .cfi_def_cfa_offset 20
+    .cfi_offset 14, -4
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -330,9 +379,11 @@ duo_keys_export_2:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r2                     /* control */
     add.w sp, sp, #16                   /* control */
+    .cfi_def_cfa_offset 4
     pop {pc}                            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_keys_export_2, . - duo_keys_export_2
     duo_record duo_keys_export_2, "duo_keys_export_2(split unaligned out bytes: u16, independent word: u32), 0 random words, answers 26cc02afb8a9a1f3"
 
@@ -343,12 +394,16 @@ duo_keys_export_2:
  * 60 instructions run: 33 clear, 12 memory, 8 logic, 7 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_keys_export_3, "ax", %progbits
+    .section .text.duo_keys_export_3, "0x20000006", %progbits
     .balign 4
     .globl duo_keys_export_3
     .type duo_keys_export_3, %function
 duo_keys_export_3:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r3, lr}           /* control duo_keys.duo:14 */
+    .cfi_def_cfa_offset 20
+    .cfi_offset 14, -4
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -407,9 +462,11 @@ duo_keys_export_3:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r2                     /* control */
     add.w sp, sp, #16                   /* control */
+    .cfi_def_cfa_offset 4
     pop {pc}                            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_keys_export_3, . - duo_keys_export_3
     duo_record duo_keys_export_3, "duo_keys_export_3(split unaligned out bytes: u24, independent word: u32), 0 random words, answers b76f3357726c24f8"
 
@@ -420,12 +477,16 @@ duo_keys_export_3:
  * 67 instructions run: 40 clear, 14 memory, 7 control, 6 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_keys_export_4, "ax", %progbits
+    .section .text.duo_keys_export_4, "0x20000006", %progbits
     .balign 4
     .globl duo_keys_export_4
     .type duo_keys_export_4, %function
 duo_keys_export_4:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r3, lr}           /* control duo_keys.duo:15 */
+    .cfi_def_cfa_offset 20
+    .cfi_offset 14, -4
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -491,9 +552,11 @@ duo_keys_export_4:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r2                     /* control */
     add.w sp, sp, #16                   /* control */
+    .cfi_def_cfa_offset 4
     pop {pc}                            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_keys_export_4, . - duo_keys_export_4
     duo_record duo_keys_export_4, "duo_keys_export_4(split unaligned out bytes: u32, independent word: u32), 0 random words, answers c7407d019a4b85b5"
 
@@ -504,12 +567,19 @@ duo_keys_export_4:
  * 37 instructions run: 12 clear, 12 memory, 7 control, 6 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_keys_move, "ax", %progbits
+    .section .text.duo_keys_move, "0x20000006", %progbits
     .balign 4
     .globl duo_keys_move
     .type duo_keys_move, %function
 duo_keys_move:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r4, r5, r6, lr}       /* control duo_keys.duo:18 */
+    .cfi_def_cfa_offset 24
+    .cfi_offset 14, -4
+    .cfi_offset 4, -16
+    .cfi_offset 5, -12
+    .cfi_offset 6, -8
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -545,9 +615,11 @@ duo_keys_move:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r4                     /* control */
     add.w sp, sp, #8                    /* control */
+    .cfi_def_cfa_offset 16
     pop {r4, r5, r6, pc}                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_keys_move, . - duo_keys_move
     duo_record duo_keys_move, "duo_keys_move(out to: [u32; 2], from: [u32; 2], public data: [u32; 2]), 2 random words, answers 2a5c4fc17990180b"
 
@@ -558,12 +630,24 @@ duo_keys_move:
  * 507 instructions run: 414 logic, 43 clear, 27 memory, 16 control, 7 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_keys_check_padding, "ax", %progbits
+    .section .text.duo_keys_check_padding, "0x20000006", %progbits
     .balign 4
     .globl duo_keys_check_padding
     .type duo_keys_check_padding, %function
 duo_keys_check_padding:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_keys.duo:24 */
+    .cfi_def_cfa_offset 52
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -1070,9 +1154,11 @@ duo_reveal.0:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r9                     /* control */
     add.w sp, sp, #16                   /* control */
+    .cfi_def_cfa_offset 36
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_keys_check_padding, . - duo_keys_check_padding
     duo_record duo_keys_check_padding, "duo_keys_check_padding(public out is_wrong: u1, header: [u32; 2], last: [u32; 2], public padded_len: u32), 17 random words, answers 3439b2c7e8aa99c4", duo_reveal.0
 
@@ -1083,12 +1169,16 @@ duo_reveal.0:
  * 22 instructions run: 7 control, 7 clear, 5 logic, 3 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_keys_reveal_length, "ax", %progbits
+    .section .text.duo_keys_reveal_length, "0x20000006", %progbits
     .balign 4
     .globl duo_keys_reveal_length
     .type duo_keys_reveal_length, %function
 duo_keys_reveal_length:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, lr}                   /* control duo_keys.duo:32 */
+    .cfi_def_cfa_offset 12
+    .cfi_offset 14, -4
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -1110,9 +1200,11 @@ duo_reveal.1:
     orr.w r3, lr, lr                    /* clear */
     msr primask, lr                     /* control */
     add.w sp, sp, #8                    /* control */
+    .cfi_def_cfa_offset 4
     pop {pc}                            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_keys_reveal_length, . - duo_keys_reveal_length
     duo_record duo_keys_reveal_length, "duo_keys_reveal_length(public out len: u32, header: [u32; 2]), 0 random words, answers f151abf9299256dd", duo_reveal.1
 

@@ -10,6 +10,20 @@
 
     .syntax unified
     .thumb
+#if defined(__clang__) || defined(__linux__)
+    .pushsection .note.GNU-stack, "", %progbits
+    .popsection
+#endif
+    .cfi_sections .debug_frame
+#ifndef __clang__
+    .pushsection .text, "0x20000006", %progbits
+    .popsection
+#endif
+#ifdef __ARM_FEATURE_BTI_DEFAULT
+#define DUO_LANDING_PAD .inst.w 0xf3af800f
+#else
+#define DUO_LANDING_PAD
+#endif
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -55,6 +69,8 @@
     .endm
 #elif defined(DUO_INTERRUPTS_HOOKS)
     .macro duo_call hook
+    .cfi_remember_state
+    .cfi_undefined 14
     push {r0, r1, r2, r3, r12, lr}
     mov r0, sp
     mrs r1, apsr
@@ -66,6 +82,7 @@
     .inst.w 0xf3818800
     mov sp, r0
     pop {r0, r1, r2, r3, r12, lr}
+    .cfi_restore_state
     .endm
     .macro cpsid mask
     duo_call duo_interrupts_enter
@@ -83,12 +100,18 @@
  * 43 instructions run: 16 memory, 14 clear, 7 control, 4 logic, 2 spill
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_modes_mask, "ax", %progbits
+    .section .text.duo_modes_mask, "0x20000006", %progbits
     .balign 4
     .globl duo_modes_mask
     .type duo_modes_mask, %function
 duo_modes_mask:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r4, r5, lr}       /* control duo_modes.duo:7 */
+    .cfi_def_cfa_offset 24
+    .cfi_offset 14, -4
+    .cfi_offset 4, -12
+    .cfi_offset 5, -8
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -130,9 +153,11 @@ duo_modes_mask:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r3                     /* control */
     add.w sp, sp, #12                   /* control */
+    .cfi_def_cfa_offset 12
     pop {r4, r5, pc}                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_modes_mask, . - duo_modes_mask
     duo_record duo_modes_mask, "duo_modes_mask(out unit: [u32; 4], public data: [u32; 4]), 4 random words, answers 42eddad063a2e2d2"
 
@@ -143,12 +168,16 @@ duo_modes_mask:
  * 54 instructions run: 20 memory, 19 clear, 8 logic, 7 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_modes_refresh, "ax", %progbits
+    .section .text.duo_modes_refresh, "0x20000006", %progbits
     .balign 4
     .globl duo_modes_refresh
     .type duo_modes_refresh, %function
 duo_modes_refresh:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, lr}                   /* control duo_modes.duo:11 */
+    .cfi_def_cfa_offset 12
+    .cfi_offset 14, -4
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -201,9 +230,11 @@ duo_modes_refresh:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r3                     /* control */
     add.w sp, sp, #8                    /* control */
+    .cfi_def_cfa_offset 4
     pop {pc}                            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_modes_refresh, . - duo_modes_refresh
     duo_record duo_modes_refresh, "duo_modes_refresh(out copy: [u32; 4], unit: [u32; 4]), 4 random words, answers 42eddad063a2e2d2"
 
@@ -214,12 +245,20 @@ duo_modes_refresh:
  * 61 instructions run: 24 memory, 18 clear, 12 logic, 7 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_modes_absorb, "ax", %progbits
+    .section .text.duo_modes_absorb, "0x20000006", %progbits
     .balign 4
     .globl duo_modes_absorb
     .type duo_modes_absorb, %function
 duo_modes_absorb:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r4, r5, r6, r7, lr}   /* control duo_modes.duo:15 */
+    .cfi_def_cfa_offset 28
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -279,9 +318,11 @@ duo_modes_absorb:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r4                     /* control */
     add.w sp, sp, #8                    /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_modes_absorb, . - duo_modes_absorb
     duo_record duo_modes_absorb, "duo_modes_absorb(out sum: [u32; 4], unit: [u32; 4], public data: [u32; 4]), 4 random words, answers a33196a07a7e6b70"
 
@@ -292,12 +333,21 @@ duo_modes_absorb:
  * 85 instructions run: 32 memory, 30 logic, 16 clear, 7 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_modes_add, "ax", %progbits
+    .section .text.duo_modes_add, "0x20000006", %progbits
     .balign 4
     .globl duo_modes_add
     .type duo_modes_add, %function
 duo_modes_add:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r4, r5, r6, r7, r8, lr} /* control duo_modes.duo:19 */
+    .cfi_def_cfa_offset 32
+    .cfi_offset 14, -4
+    .cfi_offset 4, -24
+    .cfi_offset 5, -20
+    .cfi_offset 6, -16
+    .cfi_offset 7, -12
+    .cfi_offset 8, -8
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -381,9 +431,11 @@ duo_modes_add:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r2                     /* control */
     add.w sp, sp, #8                    /* control */
+    .cfi_def_cfa_offset 24
     pop {r4, r5, r6, r7, r8, pc}        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_modes_add, . - duo_modes_add
     duo_record duo_modes_add, "duo_modes_add(inout unit: [u32; 4], other: [u32; 4], public select: [u32; 4]), 4 random words, answers 5dab488dacb1a307"
 
@@ -394,12 +446,18 @@ duo_modes_add:
  * 39 instructions run: 16 memory, 8 clear, 8 logic, 7 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_modes_release, "ax", %progbits
+    .section .text.duo_modes_release, "0x20000006", %progbits
     .balign 4
     .globl duo_modes_release
     .type duo_modes_release, %function
 duo_modes_release:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r4, r5, lr}           /* control duo_modes.duo:23 */
+    .cfi_def_cfa_offset 20
+    .cfi_offset 14, -4
+    .cfi_offset 4, -12
+    .cfi_offset 5, -8
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -441,9 +499,11 @@ duo_reveal.3:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r3                     /* control */
     add.w sp, sp, #8                    /* control */
+    .cfi_def_cfa_offset 12
     pop {r4, r5, pc}                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_modes_release, . - duo_modes_release
     duo_record duo_modes_release, "duo_modes_release(public inout data: [u32; 4], unit: [u32; 4]), 0 random words, answers a33196a07a7e6b70", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3
 
@@ -454,12 +514,21 @@ duo_reveal.3:
  * 69 instructions run: 24 logic, 21 memory, 17 clear, 7 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_modes_release_part, "ax", %progbits
+    .section .text.duo_modes_release_part, "0x20000006", %progbits
     .balign 4
     .globl duo_modes_release_part
     .type duo_modes_release_part, %function
 duo_modes_release_part:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r4, r5, r6, r7, r8, lr} /* control duo_modes.duo:27 */
+    .cfi_def_cfa_offset 32
+    .cfi_offset 14, -4
+    .cfi_offset 4, -24
+    .cfi_offset 5, -20
+    .cfi_offset 6, -16
+    .cfi_offset 7, -12
+    .cfi_offset 8, -8
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -531,9 +600,11 @@ duo_reveal.7:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r3                     /* control */
     add.w sp, sp, #8                    /* control */
+    .cfi_def_cfa_offset 24
     pop {r4, r5, r6, r7, r8, pc}        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_modes_release_part, . - duo_modes_release_part
     duo_record duo_modes_release_part, "duo_modes_release_part(public inout data: [u32; 4], unit: [u32; 4], public select: [u32; 4]), 1 random word, answers 5dab488dacb1a307", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
@@ -544,14 +615,27 @@ duo_reveal.7:
  * 111 instructions run: 66 logic, 20 memory, 15 clear, 8 control, 2 spill
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_modes_double, "ax", %progbits
+    .section .text.duo_modes_double, "0x20000006", %progbits
     .balign 4
     .globl duo_modes_double
     .type duo_modes_double, %function
 duo_modes_double:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r4, r5, r6, r7, r8, r9, r10, lr} /* control duo_modes.duo:32 */
+    .cfi_def_cfa_offset 40
+    .cfi_offset 14, -4
+    .cfi_offset 4, -32
+    .cfi_offset 5, -28
+    .cfi_offset 6, -24
+    .cfi_offset 7, -20
+    .cfi_offset 8, -16
+    .cfi_offset 9, -12
+    .cfi_offset 10, -8
     sub.w sp, sp, #4                    /* control */
+    .cfi_def_cfa_offset 44
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -44
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -659,9 +743,12 @@ duo_modes_double:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r9                     /* control */
     add.w sp, sp, #12                   /* control */
+    .cfi_def_cfa_offset 32
+    .cfi_offset 14, -4
     pop {r4, r5, r6, r7, r8, r9, r10, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_modes_double, . - duo_modes_double
     duo_record duo_modes_double, "duo_modes_double(inout unit: [u32; 4]), 4 random words, answers bcca147ae6bd2ebb"
 
@@ -672,12 +759,21 @@ duo_modes_double:
  * 157 instructions run: 101 logic, 32 memory, 16 clear, 8 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_modes_compare, "ax", %progbits
+    .section .text.duo_modes_compare, "0x20000006", %progbits
     .balign 4
     .globl duo_modes_compare
     .type duo_modes_compare, %function
 duo_modes_compare:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r4, r5, r6, r7, r8, lr} /* control duo_modes.duo:40 */
+    .cfi_def_cfa_offset 32
+    .cfi_offset 14, -4
+    .cfi_offset 4, -24
+    .cfi_offset 5, -20
+    .cfi_offset 6, -16
+    .cfi_offset 7, -12
+    .cfi_offset 8, -8
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -834,9 +930,11 @@ duo_reveal.8:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r2                     /* control */
     add.w sp, sp, #8                    /* control */
+    .cfi_def_cfa_offset 24
     pop {r4, r5, r6, r7, r8, pc}        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_modes_compare, . - duo_modes_compare
     duo_record duo_modes_compare, "duo_modes_compare(public out differs: u1, unit: [u32; 4], public tag: [u32; 4], public select: [u32; 4]), 15 random words, answers b3d79d81cbdd2a2a", duo_reveal.8
 

@@ -10,6 +10,20 @@
 
     .syntax unified
     .thumb
+#if defined(__clang__) || defined(__linux__)
+    .pushsection .note.GNU-stack, "", %progbits
+    .popsection
+#endif
+    .cfi_sections .debug_frame
+#ifndef __clang__
+    .pushsection .text, "0x20000006", %progbits
+    .popsection
+#endif
+#ifdef __ARM_FEATURE_BTI_DEFAULT
+#define DUO_LANDING_PAD .inst.w 0xf3af800f
+#else
+#define DUO_LANDING_PAD
+#endif
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -55,6 +69,8 @@
     .endm
 #elif defined(DUO_INTERRUPTS_HOOKS)
     .macro duo_call hook
+    .cfi_remember_state
+    .cfi_undefined 14
     push {r0, r1, r2, r3, r12, lr}
     mov r0, sp
     mrs r1, apsr
@@ -66,6 +82,7 @@
     .inst.w 0xf3818800
     mov sp, r0
     pop {r0, r1, r2, r3, r12, lr}
+    .cfi_restore_state
     .endm
     .macro cpsid mask
     duo_call duo_interrupts_enter
@@ -83,12 +100,18 @@
  * 35 instructions run: 11 logic, 10 clear, 7 control, 7 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_ops_b2a, "ax", %progbits
+    .section .text.duo_ops_b2a, "0x20000006", %progbits
     .balign 4
     .globl duo_ops_b2a
     .type duo_ops_b2a, %function
 duo_ops_b2a:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r4, r5, lr}           /* control duo_ops.duo:5 */
+    .cfi_def_cfa_offset 20
+    .cfi_offset 14, -4
+    .cfi_offset 4, -12
+    .cfi_offset 5, -8
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -122,9 +145,11 @@ duo_ops_b2a:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r3                     /* control */
     add.w sp, sp, #8                    /* control */
+    .cfi_def_cfa_offset 12
     pop {r4, r5, pc}                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b2a, . - duo_ops_b2a
     duo_record duo_ops_b2a, "duo_ops_b2a(out z: arith32, independent x: u32), 3 random words, answers c7407d019a4b85b5"
 
@@ -135,12 +160,23 @@ duo_ops_b2a:
  * 153 instructions run: 106 logic, 33 clear, 7 control, 7 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_ops_a2b, "ax", %progbits
+    .section .text.duo_ops_a2b, "0x20000006", %progbits
     .balign 4
     .globl duo_ops_a2b
     .type duo_ops_a2b, %function
 duo_ops_a2b:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r4, r5, r6, r7, r8, r9, r10, lr} /* control duo_ops.duo:6 */
+    .cfi_def_cfa_offset 40
+    .cfi_offset 14, -4
+    .cfi_offset 4, -32
+    .cfi_offset 5, -28
+    .cfi_offset 6, -24
+    .cfi_offset 7, -20
+    .cfi_offset 8, -16
+    .cfi_offset 9, -12
+    .cfi_offset 10, -8
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -292,9 +328,11 @@ duo_ops_a2b:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r2                     /* control */
     add.w sp, sp, #8                    /* control */
+    .cfi_def_cfa_offset 32
     pop {r4, r5, r6, r7, r8, r9, r10, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_a2b, . - duo_ops_a2b
     duo_record duo_ops_a2b, "duo_ops_a2b(out z: u32, independent x: arith32), 3 random words, answers c7407d019a4b85b5"
 
@@ -305,12 +343,16 @@ duo_ops_a2b:
  * 20 instructions run: 8 clear, 7 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_ops_b_mask, "ax", %progbits
+    .section .text.duo_ops_b_mask, "0x20000006", %progbits
     .balign 4
     .globl duo_ops_b_mask
     .type duo_ops_b_mask, %function
 duo_ops_b_mask:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, lr}                   /* control duo_ops.duo:8 */
+    .cfi_def_cfa_offset 12
+    .cfi_offset 14, -4
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -329,9 +371,11 @@ duo_ops_b_mask:
     orr.w r3, lr, lr                    /* clear */
     msr primask, lr                     /* control */
     add.w sp, sp, #8                    /* control */
+    .cfi_def_cfa_offset 4
     pop {pc}                            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b_mask, . - duo_ops_b_mask
     duo_record duo_ops_b_mask, "duo_ops_b_mask(out z: u32, public x: u32), 1 random word, answers c7407d019a4b85b5"
 
@@ -342,12 +386,16 @@ duo_ops_b_mask:
  * 18 instructions run: 7 control, 7 clear, 3 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_ops_b_unmask, "ax", %progbits
+    .section .text.duo_ops_b_unmask, "0x20000006", %progbits
     .balign 4
     .globl duo_ops_b_unmask
     .type duo_ops_b_unmask, %function
 duo_ops_b_unmask:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, lr}                   /* control duo_ops.duo:9 */
+    .cfi_def_cfa_offset 12
+    .cfi_offset 14, -4
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -365,9 +413,11 @@ duo_reveal.0:
     orr.w r3, lr, lr                    /* clear */
     msr primask, lr                     /* control */
     add.w sp, sp, #8                    /* control */
+    .cfi_def_cfa_offset 4
     pop {pc}                            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b_unmask, . - duo_ops_b_unmask
     duo_record duo_ops_b_unmask, "duo_ops_b_unmask(public out z: u32, x: u32), 0 random words, answers c7407d019a4b85b5", duo_reveal.0
 
@@ -378,12 +428,16 @@ duo_reveal.0:
  * 22 instructions run: 8 clear, 7 control, 5 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_ops_b_remask, "ax", %progbits
+    .section .text.duo_ops_b_remask, "0x20000006", %progbits
     .balign 4
     .globl duo_ops_b_remask
     .type duo_ops_b_remask, %function
 duo_ops_b_remask:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, lr}                   /* control duo_ops.duo:10 */
+    .cfi_def_cfa_offset 12
+    .cfi_offset 14, -4
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -404,9 +458,11 @@ duo_ops_b_remask:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r3                     /* control */
     add.w sp, sp, #8                    /* control */
+    .cfi_def_cfa_offset 4
     pop {pc}                            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b_remask, . - duo_ops_b_remask
     duo_record duo_ops_b_remask, "duo_ops_b_remask(out z: u32, independent x: u32), 1 random word, answers c7407d019a4b85b5"
 
@@ -417,12 +473,16 @@ duo_ops_b_remask:
  * 22 instructions run: 10 clear, 7 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_ops_b_not, "ax", %progbits
+    .section .text.duo_ops_b_not, "0x20000006", %progbits
     .balign 4
     .globl duo_ops_b_not
     .type duo_ops_b_not, %function
 duo_ops_b_not:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, lr}                   /* control duo_ops.duo:11 */
+    .cfi_def_cfa_offset 12
+    .cfi_offset 14, -4
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -443,9 +503,11 @@ duo_ops_b_not:
     orr.w r3, lr, lr                    /* clear */
     msr primask, lr                     /* control */
     add.w sp, sp, #8                    /* control */
+    .cfi_def_cfa_offset 4
     pop {pc}                            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b_not, . - duo_ops_b_not
     duo_record duo_ops_b_not, "duo_ops_b_not(out z: u32, independent x: u32), 0 random words, answers 2217182128026a43"
 
@@ -456,12 +518,18 @@ duo_ops_b_not:
  * 37 instructions run: 12 clear, 10 logic, 8 memory, 7 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_ops_b_and, "ax", %progbits
+    .section .text.duo_ops_b_and, "0x20000006", %progbits
     .balign 4
     .globl duo_ops_b_and
     .type duo_ops_b_and, %function
 duo_ops_b_and:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r4, r5, lr}           /* control duo_ops.duo:12 */
+    .cfi_def_cfa_offset 20
+    .cfi_offset 14, -4
+    .cfi_offset 4, -12
+    .cfi_offset 5, -8
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -497,9 +565,11 @@ duo_ops_b_and:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r2                     /* control */
     add.w sp, sp, #8                    /* control */
+    .cfi_def_cfa_offset 12
     pop {r4, r5, pc}                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b_and, . - duo_ops_b_and
     duo_record duo_ops_b_and, "duo_ops_b_and(out z: u32, x: u32, y: u32), 2 random words, answers b4833704d03a78b2"
 
@@ -510,12 +580,18 @@ duo_ops_b_and:
  * 37 instructions run: 12 clear, 10 logic, 8 memory, 7 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_ops_b_ior, "ax", %progbits
+    .section .text.duo_ops_b_ior, "0x20000006", %progbits
     .balign 4
     .globl duo_ops_b_ior
     .type duo_ops_b_ior, %function
 duo_ops_b_ior:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r4, r5, lr}           /* control duo_ops.duo:13 */
+    .cfi_def_cfa_offset 20
+    .cfi_offset 14, -4
+    .cfi_offset 4, -12
+    .cfi_offset 5, -8
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -551,9 +627,11 @@ duo_ops_b_ior:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r2                     /* control */
     add.w sp, sp, #8                    /* control */
+    .cfi_def_cfa_offset 12
     pop {r4, r5, pc}                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b_ior, . - duo_ops_b_ior
     duo_record duo_ops_b_ior, "duo_ops_b_ior(out z: u32, x: u32, y: u32), 2 random words, answers a8da4590d1775f66"
 
@@ -564,12 +642,18 @@ duo_ops_b_ior:
  * 29 instructions run: 11 clear, 7 control, 7 memory, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_ops_b_xor, "ax", %progbits
+    .section .text.duo_ops_b_xor, "0x20000006", %progbits
     .balign 4
     .globl duo_ops_b_xor
     .type duo_ops_b_xor, %function
 duo_ops_b_xor:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r4, r5, lr}           /* control duo_ops.duo:14 */
+    .cfi_def_cfa_offset 20
+    .cfi_offset 14, -4
+    .cfi_offset 4, -12
+    .cfi_offset 5, -8
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -597,9 +681,11 @@ duo_ops_b_xor:
     orr.w r5, lr, lr                    /* clear */
     msr primask, r3                     /* control */
     add.w sp, sp, #8                    /* control */
+    .cfi_def_cfa_offset 12
     pop {r4, r5, pc}                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b_xor, . - duo_ops_b_xor
     duo_record duo_ops_b_xor, "duo_ops_b_xor(out z: u32, x: u32, y: u32), 1 random word, answers a35f93e43892357f"
 
@@ -610,12 +696,22 @@ duo_ops_b_xor:
  * 108 instructions run: 67 logic, 27 clear, 7 control, 7 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_ops_b_add, "ax", %progbits
+    .section .text.duo_ops_b_add, "0x20000006", %progbits
     .balign 4
     .globl duo_ops_b_add
     .type duo_ops_b_add, %function
 duo_ops_b_add:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r4, r5, r6, r7, r8, r9, lr} /* control duo_ops.duo:15 */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
+    .cfi_offset 4, -28
+    .cfi_offset 5, -24
+    .cfi_offset 6, -20
+    .cfi_offset 7, -16
+    .cfi_offset 8, -12
+    .cfi_offset 9, -8
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -722,9 +818,11 @@ duo_ops_b_add:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r2                     /* control */
     add.w sp, sp, #8                    /* control */
+    .cfi_def_cfa_offset 28
     pop {r4, r5, r6, r7, r8, r9, pc}    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b_add, . - duo_ops_b_add
     duo_record duo_ops_b_add, "duo_ops_b_add(out z: u32, x: u32, y: u32), 1 random word, answers 47b85824a55552c2"
 
@@ -735,12 +833,22 @@ duo_ops_b_add:
  * 110 instructions run: 69 logic, 27 clear, 7 control, 7 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_ops_b_sub, "ax", %progbits
+    .section .text.duo_ops_b_sub, "0x20000006", %progbits
     .balign 4
     .globl duo_ops_b_sub
     .type duo_ops_b_sub, %function
 duo_ops_b_sub:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r4, r5, r6, r7, r8, r9, lr} /* control duo_ops.duo:16 */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
+    .cfi_offset 4, -28
+    .cfi_offset 5, -24
+    .cfi_offset 6, -20
+    .cfi_offset 7, -16
+    .cfi_offset 8, -12
+    .cfi_offset 9, -8
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -849,9 +957,11 @@ duo_ops_b_sub:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r2                     /* control */
     add.w sp, sp, #8                    /* control */
+    .cfi_def_cfa_offset 28
     pop {r4, r5, r6, r7, r8, r9, pc}    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b_sub, . - duo_ops_b_sub
     duo_record duo_ops_b_sub, "duo_ops_b_sub(out z: u32, x: u32, y: u32), 1 random word, answers 63c711e112ce8bff"
 
@@ -862,12 +972,16 @@ duo_ops_b_sub:
  * 24 instructions run: 10 clear, 7 control, 5 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_ops_b_slli_1, "ax", %progbits
+    .section .text.duo_ops_b_slli_1, "0x20000006", %progbits
     .balign 4
     .globl duo_ops_b_slli_1
     .type duo_ops_b_slli_1, %function
 duo_ops_b_slli_1:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, lr}                   /* control duo_ops.duo:19 */
+    .cfi_def_cfa_offset 12
+    .cfi_offset 14, -4
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -890,9 +1004,11 @@ duo_ops_b_slli_1:
     orr.w r3, lr, lr                    /* clear */
     msr primask, lr                     /* control */
     add.w sp, sp, #8                    /* control */
+    .cfi_def_cfa_offset 4
     pop {pc}                            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b_slli_1, . - duo_ops_b_slli_1
     duo_record duo_ops_b_slli_1, "duo_ops_b_slli_1(out z: u32, independent x: u32), 1 random word, answers d1f6f4344b539a9d"
 
@@ -903,12 +1019,16 @@ duo_ops_b_slli_1:
  * 24 instructions run: 10 clear, 7 control, 5 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_ops_b_slli_2, "ax", %progbits
+    .section .text.duo_ops_b_slli_2, "0x20000006", %progbits
     .balign 4
     .globl duo_ops_b_slli_2
     .type duo_ops_b_slli_2, %function
 duo_ops_b_slli_2:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, lr}                   /* control duo_ops.duo:20 */
+    .cfi_def_cfa_offset 12
+    .cfi_offset 14, -4
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -931,9 +1051,11 @@ duo_ops_b_slli_2:
     orr.w r3, lr, lr                    /* clear */
     msr primask, lr                     /* control */
     add.w sp, sp, #8                    /* control */
+    .cfi_def_cfa_offset 4
     pop {pc}                            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b_slli_2, . - duo_ops_b_slli_2
     duo_record duo_ops_b_slli_2, "duo_ops_b_slli_2(out z: u32, independent x: u32), 1 random word, answers 1ec0818bd0104d6e"
 
@@ -944,12 +1066,16 @@ duo_ops_b_slli_2:
  * 24 instructions run: 10 clear, 7 control, 5 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_ops_b_slli_4, "ax", %progbits
+    .section .text.duo_ops_b_slli_4, "0x20000006", %progbits
     .balign 4
     .globl duo_ops_b_slli_4
     .type duo_ops_b_slli_4, %function
 duo_ops_b_slli_4:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, lr}                   /* control duo_ops.duo:21 */
+    .cfi_def_cfa_offset 12
+    .cfi_offset 14, -4
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -972,9 +1098,11 @@ duo_ops_b_slli_4:
     orr.w r3, lr, lr                    /* clear */
     msr primask, lr                     /* control */
     add.w sp, sp, #8                    /* control */
+    .cfi_def_cfa_offset 4
     pop {pc}                            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b_slli_4, . - duo_ops_b_slli_4
     duo_record duo_ops_b_slli_4, "duo_ops_b_slli_4(out z: u32, independent x: u32), 1 random word, answers 10ad441fb2a7e6bb"
 
@@ -985,12 +1113,16 @@ duo_ops_b_slli_4:
  * 24 instructions run: 10 clear, 7 control, 5 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_ops_b_slli_8, "ax", %progbits
+    .section .text.duo_ops_b_slli_8, "0x20000006", %progbits
     .balign 4
     .globl duo_ops_b_slli_8
     .type duo_ops_b_slli_8, %function
 duo_ops_b_slli_8:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, lr}                   /* control duo_ops.duo:22 */
+    .cfi_def_cfa_offset 12
+    .cfi_offset 14, -4
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -1013,9 +1145,11 @@ duo_ops_b_slli_8:
     orr.w r3, lr, lr                    /* clear */
     msr primask, lr                     /* control */
     add.w sp, sp, #8                    /* control */
+    .cfi_def_cfa_offset 4
     pop {pc}                            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b_slli_8, . - duo_ops_b_slli_8
     duo_record duo_ops_b_slli_8, "duo_ops_b_slli_8(out z: u32, independent x: u32), 1 random word, answers 9da7276be15d4d78"
 
@@ -1026,12 +1160,16 @@ duo_ops_b_slli_8:
  * 24 instructions run: 10 clear, 7 control, 5 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_ops_b_slli_16, "ax", %progbits
+    .section .text.duo_ops_b_slli_16, "0x20000006", %progbits
     .balign 4
     .globl duo_ops_b_slli_16
     .type duo_ops_b_slli_16, %function
 duo_ops_b_slli_16:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, lr}                   /* control duo_ops.duo:23 */
+    .cfi_def_cfa_offset 12
+    .cfi_offset 14, -4
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -1054,9 +1192,11 @@ duo_ops_b_slli_16:
     orr.w r3, lr, lr                    /* clear */
     msr primask, lr                     /* control */
     add.w sp, sp, #8                    /* control */
+    .cfi_def_cfa_offset 4
     pop {pc}                            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b_slli_16, . - duo_ops_b_slli_16
     duo_record duo_ops_b_slli_16, "duo_ops_b_slli_16(out z: u32, independent x: u32), 1 random word, answers 15342506e356e515"
 
@@ -1067,12 +1207,16 @@ duo_ops_b_slli_16:
  * 24 instructions run: 10 clear, 7 control, 5 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_ops_b_srli_1, "ax", %progbits
+    .section .text.duo_ops_b_srli_1, "0x20000006", %progbits
     .balign 4
     .globl duo_ops_b_srli_1
     .type duo_ops_b_srli_1, %function
 duo_ops_b_srli_1:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, lr}                   /* control duo_ops.duo:24 */
+    .cfi_def_cfa_offset 12
+    .cfi_offset 14, -4
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -1095,9 +1239,11 @@ duo_ops_b_srli_1:
     orr.w r3, lr, lr                    /* clear */
     msr primask, lr                     /* control */
     add.w sp, sp, #8                    /* control */
+    .cfi_def_cfa_offset 4
     pop {pc}                            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b_srli_1, . - duo_ops_b_srli_1
     duo_record duo_ops_b_srli_1, "duo_ops_b_srli_1(out z: u32, independent x: u32), 1 random word, answers db9d3c0a3463e0af"
 
@@ -1108,12 +1254,16 @@ duo_ops_b_srli_1:
  * 24 instructions run: 10 clear, 7 control, 5 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_ops_b_srli_2, "ax", %progbits
+    .section .text.duo_ops_b_srli_2, "0x20000006", %progbits
     .balign 4
     .globl duo_ops_b_srli_2
     .type duo_ops_b_srli_2, %function
 duo_ops_b_srli_2:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, lr}                   /* control duo_ops.duo:25 */
+    .cfi_def_cfa_offset 12
+    .cfi_offset 14, -4
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -1136,9 +1286,11 @@ duo_ops_b_srli_2:
     orr.w r3, lr, lr                    /* clear */
     msr primask, lr                     /* control */
     add.w sp, sp, #8                    /* control */
+    .cfi_def_cfa_offset 4
     pop {pc}                            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b_srli_2, . - duo_ops_b_srli_2
     duo_record duo_ops_b_srli_2, "duo_ops_b_srli_2(out z: u32, independent x: u32), 1 random word, answers d912f266199044ae"
 
@@ -1149,12 +1301,16 @@ duo_ops_b_srli_2:
  * 24 instructions run: 10 clear, 7 control, 5 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_ops_b_srli_4, "ax", %progbits
+    .section .text.duo_ops_b_srli_4, "0x20000006", %progbits
     .balign 4
     .globl duo_ops_b_srli_4
     .type duo_ops_b_srli_4, %function
 duo_ops_b_srli_4:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, lr}                   /* control duo_ops.duo:26 */
+    .cfi_def_cfa_offset 12
+    .cfi_offset 14, -4
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -1177,9 +1333,11 @@ duo_ops_b_srli_4:
     orr.w r3, lr, lr                    /* clear */
     msr primask, lr                     /* control */
     add.w sp, sp, #8                    /* control */
+    .cfi_def_cfa_offset 4
     pop {pc}                            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b_srli_4, . - duo_ops_b_srli_4
     duo_record duo_ops_b_srli_4, "duo_ops_b_srli_4(out z: u32, independent x: u32), 1 random word, answers 862d75df80de0385"
 
@@ -1190,12 +1348,16 @@ duo_ops_b_srli_4:
  * 24 instructions run: 10 clear, 7 control, 5 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_ops_b_srli_8, "ax", %progbits
+    .section .text.duo_ops_b_srli_8, "0x20000006", %progbits
     .balign 4
     .globl duo_ops_b_srli_8
     .type duo_ops_b_srli_8, %function
 duo_ops_b_srli_8:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, lr}                   /* control duo_ops.duo:27 */
+    .cfi_def_cfa_offset 12
+    .cfi_offset 14, -4
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -1218,9 +1380,11 @@ duo_ops_b_srli_8:
     orr.w r3, lr, lr                    /* clear */
     msr primask, lr                     /* control */
     add.w sp, sp, #8                    /* control */
+    .cfi_def_cfa_offset 4
     pop {pc}                            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b_srli_8, . - duo_ops_b_srli_8
     duo_record duo_ops_b_srli_8, "duo_ops_b_srli_8(out z: u32, independent x: u32), 1 random word, answers da782be626b635e9"
 
@@ -1231,12 +1395,16 @@ duo_ops_b_srli_8:
  * 24 instructions run: 10 clear, 7 control, 5 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_ops_b_srli_16, "ax", %progbits
+    .section .text.duo_ops_b_srli_16, "0x20000006", %progbits
     .balign 4
     .globl duo_ops_b_srli_16
     .type duo_ops_b_srli_16, %function
 duo_ops_b_srli_16:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, lr}                   /* control duo_ops.duo:28 */
+    .cfi_def_cfa_offset 12
+    .cfi_offset 14, -4
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -1259,9 +1427,11 @@ duo_ops_b_srli_16:
     orr.w r3, lr, lr                    /* clear */
     msr primask, lr                     /* control */
     add.w sp, sp, #8                    /* control */
+    .cfi_def_cfa_offset 4
     pop {pc}                            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b_srli_16, . - duo_ops_b_srli_16
     duo_record duo_ops_b_srli_16, "duo_ops_b_srli_16(out z: u32, independent x: u32), 1 random word, answers 7bda58d484400134"
 
@@ -1272,12 +1442,16 @@ duo_ops_b_srli_16:
  * 23 instructions run: 10 clear, 7 control, 4 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_ops_b_rori_1, "ax", %progbits
+    .section .text.duo_ops_b_rori_1, "0x20000006", %progbits
     .balign 4
     .globl duo_ops_b_rori_1
     .type duo_ops_b_rori_1, %function
 duo_ops_b_rori_1:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, lr}                   /* control duo_ops.duo:29 */
+    .cfi_def_cfa_offset 12
+    .cfi_offset 14, -4
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -1299,9 +1473,11 @@ duo_ops_b_rori_1:
     orr.w r3, lr, lr                    /* clear */
     msr primask, lr                     /* control */
     add.w sp, sp, #8                    /* control */
+    .cfi_def_cfa_offset 4
     pop {pc}                            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b_rori_1, . - duo_ops_b_rori_1
     duo_record duo_ops_b_rori_1, "duo_ops_b_rori_1(out z: u32, independent x: u32), 0 random words, answers c256a3d3679e8706"
 
@@ -1312,12 +1488,16 @@ duo_ops_b_rori_1:
  * 23 instructions run: 10 clear, 7 control, 4 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_ops_b_rori_2, "ax", %progbits
+    .section .text.duo_ops_b_rori_2, "0x20000006", %progbits
     .balign 4
     .globl duo_ops_b_rori_2
     .type duo_ops_b_rori_2, %function
 duo_ops_b_rori_2:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, lr}                   /* control duo_ops.duo:30 */
+    .cfi_def_cfa_offset 12
+    .cfi_offset 14, -4
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -1339,9 +1519,11 @@ duo_ops_b_rori_2:
     orr.w r3, lr, lr                    /* clear */
     msr primask, lr                     /* control */
     add.w sp, sp, #8                    /* control */
+    .cfi_def_cfa_offset 4
     pop {pc}                            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b_rori_2, . - duo_ops_b_rori_2
     duo_record duo_ops_b_rori_2, "duo_ops_b_rori_2(out z: u32, independent x: u32), 0 random words, answers f3aa6487d9055038"
 
@@ -1352,12 +1534,16 @@ duo_ops_b_rori_2:
  * 23 instructions run: 10 clear, 7 control, 4 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_ops_b_rori_4, "ax", %progbits
+    .section .text.duo_ops_b_rori_4, "0x20000006", %progbits
     .balign 4
     .globl duo_ops_b_rori_4
     .type duo_ops_b_rori_4, %function
 duo_ops_b_rori_4:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, lr}                   /* control duo_ops.duo:31 */
+    .cfi_def_cfa_offset 12
+    .cfi_offset 14, -4
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -1379,9 +1565,11 @@ duo_ops_b_rori_4:
     orr.w r3, lr, lr                    /* clear */
     msr primask, lr                     /* control */
     add.w sp, sp, #8                    /* control */
+    .cfi_def_cfa_offset 4
     pop {pc}                            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b_rori_4, . - duo_ops_b_rori_4
     duo_record duo_ops_b_rori_4, "duo_ops_b_rori_4(out z: u32, independent x: u32), 0 random words, answers acbb867bd78abcc4"
 
@@ -1392,12 +1580,16 @@ duo_ops_b_rori_4:
  * 23 instructions run: 10 clear, 7 control, 4 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_ops_b_rori_8, "ax", %progbits
+    .section .text.duo_ops_b_rori_8, "0x20000006", %progbits
     .balign 4
     .globl duo_ops_b_rori_8
     .type duo_ops_b_rori_8, %function
 duo_ops_b_rori_8:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, lr}                   /* control duo_ops.duo:32 */
+    .cfi_def_cfa_offset 12
+    .cfi_offset 14, -4
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -1419,9 +1611,11 @@ duo_ops_b_rori_8:
     orr.w r3, lr, lr                    /* clear */
     msr primask, lr                     /* control */
     add.w sp, sp, #8                    /* control */
+    .cfi_def_cfa_offset 4
     pop {pc}                            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b_rori_8, . - duo_ops_b_rori_8
     duo_record duo_ops_b_rori_8, "duo_ops_b_rori_8(out z: u32, independent x: u32), 0 random words, answers 18ac6052ac4d21c0"
 
@@ -1432,12 +1626,16 @@ duo_ops_b_rori_8:
  * 23 instructions run: 10 clear, 7 control, 4 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_ops_b_rori_16, "ax", %progbits
+    .section .text.duo_ops_b_rori_16, "0x20000006", %progbits
     .balign 4
     .globl duo_ops_b_rori_16
     .type duo_ops_b_rori_16, %function
 duo_ops_b_rori_16:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, lr}                   /* control duo_ops.duo:33 */
+    .cfi_def_cfa_offset 12
+    .cfi_offset 14, -4
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -1459,9 +1657,11 @@ duo_ops_b_rori_16:
     orr.w r3, lr, lr                    /* clear */
     msr primask, lr                     /* control */
     add.w sp, sp, #8                    /* control */
+    .cfi_def_cfa_offset 4
     pop {pc}                            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b_rori_16, . - duo_ops_b_rori_16
     duo_record duo_ops_b_rori_16, "duo_ops_b_rori_16(out z: u32, independent x: u32), 0 random words, answers 0c7e06bbebcff792"
 
@@ -1472,12 +1672,16 @@ duo_ops_b_rori_16:
  * 22 instructions run: 7 control, 7 clear, 5 memory, 3 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_ops_a_mask, "ax", %progbits
+    .section .text.duo_ops_a_mask, "0x20000006", %progbits
     .balign 4
     .globl duo_ops_a_mask
     .type duo_ops_a_mask, %function
 duo_ops_a_mask:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, lr}                   /* control duo_ops.duo:36 */
+    .cfi_def_cfa_offset 12
+    .cfi_offset 14, -4
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -1498,9 +1702,11 @@ duo_ops_a_mask:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r3                     /* control */
     add.w sp, sp, #8                    /* control */
+    .cfi_def_cfa_offset 4
     pop {pc}                            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_a_mask, . - duo_ops_a_mask
     duo_record duo_ops_a_mask, "duo_ops_a_mask(out z: arith32, public x: u32), 2 random words, answers c7407d019a4b85b5"
 
@@ -1511,12 +1717,16 @@ duo_ops_a_mask:
  * 18 instructions run: 7 control, 7 clear, 3 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_ops_a_unmask, "ax", %progbits
+    .section .text.duo_ops_a_unmask, "0x20000006", %progbits
     .balign 4
     .globl duo_ops_a_unmask
     .type duo_ops_a_unmask, %function
 duo_ops_a_unmask:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, lr}                   /* control duo_ops.duo:37 */
+    .cfi_def_cfa_offset 12
+    .cfi_offset 14, -4
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -1534,9 +1744,11 @@ duo_reveal.1:
     orr.w r3, lr, lr                    /* clear */
     msr primask, lr                     /* control */
     add.w sp, sp, #8                    /* control */
+    .cfi_def_cfa_offset 4
     pop {pc}                            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_a_unmask, . - duo_ops_a_unmask
     duo_record duo_ops_a_unmask, "duo_ops_a_unmask(public out z: u32, independent x: arith32), 0 random words, answers c7407d019a4b85b5", duo_reveal.1
 
@@ -1547,12 +1759,17 @@ duo_reveal.1:
  * 21 instructions run: 7 control, 7 clear, 5 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_ops_a_remask, "ax", %progbits
+    .section .text.duo_ops_a_remask, "0x20000006", %progbits
     .balign 4
     .globl duo_ops_a_remask
     .type duo_ops_a_remask, %function
 duo_ops_a_remask:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r4, lr}               /* control duo_ops.duo:38 */
+    .cfi_def_cfa_offset 16
+    .cfi_offset 14, -4
+    .cfi_offset 4, -8
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -1572,9 +1789,11 @@ duo_ops_a_remask:
     orr.w r4, lr, lr                    /* clear */
     msr primask, r3                     /* control */
     add.w sp, sp, #8                    /* control */
+    .cfi_def_cfa_offset 8
     pop {r4, pc}                        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_a_remask, . - duo_ops_a_remask
     duo_record duo_ops_a_remask, "duo_ops_a_remask(out z: arith32, independent x: arith32), 1 random word, answers c7407d019a4b85b5"
 
@@ -1585,12 +1804,19 @@ duo_ops_a_remask:
  * 35 instructions run: 11 clear, 9 memory, 8 logic, 7 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_ops_a_add, "ax", %progbits
+    .section .text.duo_ops_a_add, "0x20000006", %progbits
     .balign 4
     .globl duo_ops_a_add
     .type duo_ops_a_add, %function
 duo_ops_a_add:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r4, r5, r6, lr}       /* control duo_ops.duo:39 */
+    .cfi_def_cfa_offset 24
+    .cfi_offset 14, -4
+    .cfi_offset 4, -16
+    .cfi_offset 5, -12
+    .cfi_offset 6, -8
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -1624,9 +1850,11 @@ duo_ops_a_add:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r3                     /* control */
     add.w sp, sp, #8                    /* control */
+    .cfi_def_cfa_offset 16
     pop {r4, r5, r6, pc}                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_a_add, . - duo_ops_a_add
     duo_record duo_ops_a_add, "duo_ops_a_add(out z: arith32, x: arith32, y: arith32), 3 random words, answers 47b85824a55552c2"
 
@@ -1637,12 +1865,19 @@ duo_ops_a_add:
  * 35 instructions run: 11 clear, 9 memory, 8 logic, 7 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_ops_a_sub, "ax", %progbits
+    .section .text.duo_ops_a_sub, "0x20000006", %progbits
     .balign 4
     .globl duo_ops_a_sub
     .type duo_ops_a_sub, %function
 duo_ops_a_sub:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r4, r5, r6, lr}       /* control duo_ops.duo:40 */
+    .cfi_def_cfa_offset 24
+    .cfi_offset 14, -4
+    .cfi_offset 4, -16
+    .cfi_offset 5, -12
+    .cfi_offset 6, -8
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -1676,9 +1911,11 @@ duo_ops_a_sub:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r3                     /* control */
     add.w sp, sp, #8                    /* control */
+    .cfi_def_cfa_offset 16
     pop {r4, r5, r6, pc}                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_a_sub, . - duo_ops_a_sub
     duo_record duo_ops_a_sub, "duo_ops_a_sub(out z: arith32, x: arith32, y: arith32), 3 random words, answers 63c711e112ce8bff"
 
@@ -1689,12 +1926,18 @@ duo_ops_a_sub:
  * 64 instructions run: 38 logic, 15 clear, 7 control, 4 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_ops_f_sqr, "ax", %progbits
+    .section .text.duo_ops_f_sqr, "0x20000006", %progbits
     .balign 4
     .globl duo_ops_f_sqr
     .type duo_ops_f_sqr, %function
 duo_ops_f_sqr:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r4, r5, lr}           /* control duo_ops.duo:42 */
+    .cfi_def_cfa_offset 20
+    .cfi_offset 14, -4
+    .cfi_offset 4, -12
+    .cfi_offset 5, -8
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -1757,9 +2000,11 @@ duo_ops_f_sqr:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r2                     /* control */
     add.w sp, sp, #8                    /* control */
+    .cfi_def_cfa_offset 12
     pop {r4, r5, pc}                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_f_sqr, . - duo_ops_f_sqr
     duo_record duo_ops_f_sqr, "duo_ops_f_sqr(out z: u32, independent x: u32), 0 random words, answers 9b5e6b19c03611ad"
 
@@ -1770,12 +2015,24 @@ duo_ops_f_sqr:
  * 366 instructions run: 298 logic, 46 clear, 15 memory, 7 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_ops_f_mul, "ax", %progbits
+    .section .text.duo_ops_f_mul, "0x20000006", %progbits
     .balign 4
     .globl duo_ops_f_mul
     .type duo_ops_f_mul, %function
 duo_ops_f_mul:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_ops.duo:43 */
+    .cfi_def_cfa_offset 44
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -2140,9 +2397,11 @@ duo_ops_f_mul:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r2                     /* control */
     add.w sp, sp, #8                    /* control */
+    .cfi_def_cfa_offset 36
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_f_mul, . - duo_ops_f_mul
     duo_record duo_ops_f_mul, "duo_ops_f_mul(out z: u32, x: u32, y: u32), 9 random words, answers b31b0939423734d9"
 
@@ -2153,12 +2412,24 @@ duo_ops_f_mul:
  * 174 instructions run: 143 logic, 15 clear, 7 control, 7 memory, 2 spill
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_ops_f_aff, "ax", %progbits
+    .section .text.duo_ops_f_aff, "0x20000006", %progbits
     .balign 4
     .globl duo_ops_f_aff
     .type duo_ops_f_aff, %function
 duo_ops_f_aff:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_ops.duo:44 */
+    .cfi_def_cfa_offset 48
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -2331,9 +2602,11 @@ duo_ops_f_aff:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r9                     /* control */
     add.w sp, sp, #12                   /* control */
+    .cfi_def_cfa_offset 36
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_f_aff, . - duo_ops_f_aff
     duo_record duo_ops_f_aff, "duo_ops_f_aff(out z: u32, independent x: u32, public matrix: u64), 1 random word, answers accd34e4b43f10f8"
 

@@ -10,6 +10,20 @@
 
     .syntax unified
     .thumb
+#if defined(__clang__) || defined(__linux__)
+    .pushsection .note.GNU-stack, "", %progbits
+    .popsection
+#endif
+    .cfi_sections .debug_frame
+#ifndef __clang__
+    .pushsection .text, "0x20000006", %progbits
+    .popsection
+#endif
+#ifdef __ARM_FEATURE_BTI_DEFAULT
+#define DUO_LANDING_PAD .inst.w 0xf3af800f
+#else
+#define DUO_LANDING_PAD
+#endif
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -55,6 +69,8 @@
     .endm
 #elif defined(DUO_INTERRUPTS_HOOKS)
     .macro duo_call hook
+    .cfi_remember_state
+    .cfi_undefined 14
     push {r0, r1, r2, r3, r12, lr}
     mov r0, sp
     mrs r1, apsr
@@ -66,6 +82,7 @@
     .inst.w 0xf3818800
     mov sp, r0
     pop {r0, r1, r2, r3, r12, lr}
+    .cfi_restore_state
     .endm
     .macro cpsid mask
     duo_call duo_interrupts_enter
@@ -83,30 +100,60 @@
  * 510 instructions run: 182 logic, 138 memory, 117 clear, 73 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_poly1305_start, "ax", %progbits
+    .section .text.duo_poly1305_start, "0x20000006", %progbits
     .balign 4
     .globl duo_poly1305_start
     .type duo_poly1305_start, %function
 duo_poly1305_start:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_poly1305.duo:9 */
+    .cfi_def_cfa_offset 52
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #72                   /* control */
+    .cfi_def_cfa_offset 124
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -124
     str lr, [sp, #8]                    /* clear */
+    .cfi_offset 14, -116
     str lr, [sp, #12]                   /* clear */
+    .cfi_offset 14, -112
     str lr, [sp, #16]                   /* clear */
+    .cfi_offset 14, -108
     str lr, [sp, #20]                   /* clear */
+    .cfi_offset 14, -104
     str lr, [sp, #24]                   /* clear */
+    .cfi_offset 14, -100
     str lr, [sp, #28]                   /* clear */
+    .cfi_offset 14, -96
     str lr, [sp, #32]                   /* clear */
+    .cfi_offset 14, -92
     str lr, [sp, #36]                   /* clear */
+    .cfi_offset 14, -88
     str lr, [sp, #40]                   /* clear */
+    .cfi_offset 14, -84
     str lr, [sp, #44]                   /* clear */
+    .cfi_offset 14, -80
     str lr, [sp, #48]                   /* clear */
+    .cfi_offset 14, -76
     str lr, [sp, #52]                   /* clear */
+    .cfi_offset 14, -72
     str lr, [sp, #56]                   /* clear */
+    .cfi_offset 14, -68
     str lr, [sp, #60]                   /* clear */
+    .cfi_offset 14, -64
     str lr, [sp, #64]                   /* clear */
+    .cfi_offset 14, -60
     str lr, [sp, #68]                   /* clear */
+    .cfi_offset 14, -56
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -191,6 +238,7 @@ duo_poly1305_start:
     str r4, [sp, #56]                   /* memory */
     and.w r4, lr, r7, lsr #8            /* columns.duo:14 */
     str r2, [sp, #68]                   /* memory columns.duo:19 */
+    .cfi_offset 14, -124
     str r4, [sp, #72]                   /* memory */
     lsr.w r2, r7, #21                   /* columns.duo:14 */
     str r2, [sp, #80]                   /* memory columns.duo:19 */
@@ -265,16 +313,20 @@ duo_poly1305_start:
     str lr, [sp, #80]                   /* clear */
     str lr, [sp, #84]                   /* clear */
     add.w sp, sp, #88                   /* control */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_poly1305_start, . - duo_poly1305_start
     duo_record duo_poly1305_start, "duo_poly1305_start(out state: [arith32; 10], out key: [arith32; 10], r: [u32; 4]), 50 random words, answers 94acf96e516f027d"
 
-    .section .text.duo_poly1305_hash, "ax", %progbits, unique, 2
+    .section .text.duo_poly1305_hash, "0x20000006", %progbits, unique, 2
     .balign 4
     .type duo_load.1, %function
 duo_load.1:
+    .cfi_startproc
     movw r4, #0x1fff                    /* control columns.duo:14 */
     and.w r5, r0, r4
     str r5, [r1, #0]                    /* memory columns.duo:92 */
@@ -316,13 +368,15 @@ duo_load.1:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_load.1, . - duo_load.1
     duo_record duo_load.1, "routine"
 
-    .section .text.duo_poly1305_hash, "ax", %progbits, unique, 3
+    .section .text.duo_poly1305_hash, "0x20000006", %progbits, unique, 3
     .balign 4
     .type duo_add_half.2, %function
 duo_add_half.2:
+    .cfi_startproc
     ldr r3, [r0, #0]                    /* memory columns.duo:64 */
     orr.w r4, lr, lr                    /* clear */
     ldr r4, [r1, #0]                    /* memory */
@@ -345,12 +399,16 @@ duo_add_half.2:
     add.w r10, r10, r11
     ldr r11, [r0, #16]                  /* memory */
     str lr, [sp, #24]                   /* clear */
+    .cfi_offset 14, 24
     str r7, [sp, #24]                   /* spill */
+    .cfi_restore 14
     add.w r7, r10, r12
     mul r10, r11, r4
     ldr r12, [r1, #24]                  /* memory */
     str lr, [sp, #28]                   /* clear */
+    .cfi_offset 14, 28
     str r5, [sp, #28]                   /* spill */
+    .cfi_restore 14
     add.w r5, r7, r10
     ldr r7, [r2, #24]                   /* memory */
     ldr r10, [r0, #24]                  /* memory */
@@ -365,7 +423,9 @@ duo_add_half.2:
     add.w r5, r5, r7
     ldr r7, [r1, #32]                   /* memory */
     str lr, [sp, #32]                   /* clear */
+    .cfi_offset 14, 32
     str r5, [sp, #32]                   /* spill */
+    .cfi_restore 14
     str r3, [sp, #36]                   /* spill */
     mul r3, r3, r7
     ldr r5, [r2, #32]                   /* memory */
@@ -379,7 +439,9 @@ duo_add_half.2:
     add.w r3, r3, r5
     ldr r5, [r0, #32]                   /* memory */
     str lr, [sp, #48]                   /* clear */
+    .cfi_offset 14, 48
     str r8, [sp, #48]                   /* spill */
+    .cfi_restore 14
     mul r1, r5, r4
     add.w r1, r3, r1
     mul r3, r8, r7
@@ -394,7 +456,9 @@ duo_add_half.2:
     add.w r1, r1, r3
     ldr r3, [r0, #40]                   /* memory */
     str lr, [sp, #56]                   /* clear */
+    .cfi_offset 14, 56
     str r11, [sp, #56]                  /* spill */
+    .cfi_restore 14
     mul r8, r3, r4
     add.w r1, r1, r8
     mul r8, r11, r7
@@ -423,7 +487,9 @@ duo_add_half.2:
     add.w r1, r1, r10
     ldr r10, [r0, #56]                  /* memory */
     str lr, [sp, #72]                   /* clear */
+    .cfi_offset 14, 72
     str r5, [sp, #72]                   /* spill */
+    .cfi_restore 14
     mul r11, r10, r4
     add.w r1, r1, r11
     mul r5, r5, r7
@@ -444,7 +510,9 @@ duo_add_half.2:
     str r4, [sp, #84]                   /* spill */
     mul r0, r3, r7
     str lr, [sp, #76]                   /* clear */
+    .cfi_offset 14, 76
     str r1, [sp, #76]                   /* spill */
+    .cfi_restore 14
     mul r1, r11, r4
     ldr r4, [r2, #72]                   /* memory */
     str r6, [sp, #88]                   /* spill */
@@ -483,11 +551,15 @@ duo_add_half.2:
     mul r9, r11, r12
     ldr r12, [sp, #40]                  /* spill */
     str lr, [sp, #116]                  /* clear */
+    .cfi_offset 14, 116
     str r4, [sp, #116]                  /* spill */
+    .cfi_restore 14
     add.w r2, r2, r9
     ldr r4, [r12, #4]                   /* memory */
     str lr, [sp, #112]                  /* clear */
+    .cfi_offset 14, 112
     str r2, [sp, #112]                  /* spill */
+    .cfi_restore 14
     mul r2, r11, r7
     ldr r7, [sp, #36]                   /* spill */
     ldr r9, [sp, #28]                   /* spill */
@@ -498,7 +570,9 @@ duo_add_half.2:
     ldr r9, [r12, #12]                  /* memory */
     ldr r11, [sp, #24]                  /* spill */
     str lr, [sp, #108]                  /* clear */
+    .cfi_offset 14, 108
     str r2, [sp, #108]                  /* spill */
+    .cfi_restore 14
     str r6, [sp, #28]                   /* spill */
     mul r2, r7, r9
     sub.w r2, r11, r2
@@ -509,7 +583,9 @@ duo_add_half.2:
     sub.w r1, r2, r1
     ldr r2, [sp, #20]                   /* spill */
     str lr, [sp, #120]                  /* clear */
+    .cfi_offset 14, 120
     str r1, [sp, #120]                  /* spill */
+    .cfi_restore 14
     mul r1, r7, r11
     sub.w r1, r2, r1
     mul r2, r6, r9
@@ -523,7 +599,9 @@ duo_add_half.2:
     ldr r1, [r12, #36]                  /* memory */
     ldr r12, [sp, #32]                  /* spill */
     str lr, [sp, #128]                  /* clear */
+    .cfi_offset 14, 128
     str r0, [sp, #128]                  /* spill */
+    .cfi_restore 14
     mul r0, r7, r5
     sub.w r0, r12, r0
     mul r12, r6, r11
@@ -987,6 +1065,7 @@ duo_add_half.2:
     orr.w r2, lr, lr                    /* clear */
     ldr r0, [sp, #4]                    /* clear */
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, 0
     orr.w r1, lr, lr                    /* clear */
     msr primask, r0                     /* control */
     isb                                 /* control */
@@ -1008,13 +1087,15 @@ duo_add_half.2:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_add_half.2, . - duo_add_half.2
     duo_record duo_add_half.2, "routine"
 
-    .section .text.duo_poly1305_hash, "ax", %progbits, unique, 4
+    .section .text.duo_poly1305_hash, "0x20000006", %progbits, unique, 4
     .balign 4
     .type duo_multiply.3, %function
 duo_multiply.3:
+    .cfi_startproc
     ldr r12, [r0, #0]                   /* memory columns.duo:72 */
     str r12, [r1, #0]                   /* memory */
     str r12, [r1, #4]                   /* memory */
@@ -1073,6 +1154,7 @@ duo_multiply.3:
     str r12, [r1, #144]                 /* memory */
     str r12, [r1, #148]                 /* memory */
     str lr, [sp, #136]                  /* spill */
+    .cfi_offset 14, 136
     str r2, [sp, #140]                  /* spill */
     str r3, [sp, #144]                  /* spill */
     str r1, [sp, #148]                  /* spill */
@@ -1094,13 +1176,15 @@ duo_multiply.3:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_multiply.3, . - duo_multiply.3
     duo_record duo_multiply.3, "routine"
 
-    .section .text.duo_poly1305_hash, "ax", %progbits, unique, 5
+    .section .text.duo_poly1305_hash, "0x20000006", %progbits, unique, 5
     .balign 4
     .type duo_wrap_top.4, %function
 duo_wrap_top.4:
+    .cfi_startproc
     mov r7, lr                          /* clear */
     mov r8, lr                          /* clear */
     mov r9, lr                          /* clear */
@@ -1111,6 +1195,7 @@ duo_wrap_top.4:
     orr.w r6, lr, lr                    /* clear */
     ldr r2, [sp, #4]                    /* clear */
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, 0
     orr.w r5, lr, lr                    /* clear */
     msr primask, r2                     /* control */
     isb                                 /* control */
@@ -1235,31 +1320,45 @@ duo_wrap_top.4:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_wrap_top.4, . - duo_wrap_top.4
     duo_record duo_wrap_top.4, "routine"
 
-    .section .text.duo_poly1305_hash, "ax", %progbits, unique, 6
+    .section .text.duo_poly1305_hash, "0x20000006", %progbits, unique, 6
     .balign 4
     .type duo_carry.5, %function
 duo_carry.5:
+    .cfi_startproc
     ldr r2, [r0, #0]                    /* memory columns.duo:45 */
     str lr, [sp, #28]                   /* clear */
+    .cfi_offset 14, 28
     str r2, [sp, #28]                   /* memory */
+    .cfi_restore 14
     str lr, [sp, #32]                   /* clear */
+    .cfi_offset 14, 32
     str r2, [sp, #32]                   /* memory */
+    .cfi_restore 14
     ldr r2, [r0, #4]                    /* memory */
     str r2, [sp, #36]                   /* memory */
     str r2, [sp, #40]                   /* memory */
     ldr r2, [r0, #8]                    /* memory */
     str lr, [sp, #44]                   /* clear */
+    .cfi_offset 14, 44
     str r2, [sp, #44]                   /* memory */
+    .cfi_restore 14
     str lr, [sp, #48]                   /* clear */
+    .cfi_offset 14, 48
     str r2, [sp, #48]                   /* memory */
+    .cfi_restore 14
     ldr r2, [r0, #12]                   /* memory */
     str lr, [sp, #52]                   /* clear */
+    .cfi_offset 14, 52
     str r2, [sp, #52]                   /* memory */
+    .cfi_restore 14
     str lr, [sp, #56]                   /* clear */
+    .cfi_offset 14, 56
     str r2, [sp, #56]                   /* memory */
+    .cfi_restore 14
     ldr r0, [r1, #0]                    /* memory columns.duo:46 */
     ldr r2, [sp, #0]                    /* clear */
     ldr r2, [r1, #4]                    /* memory */
@@ -1277,6 +1376,7 @@ duo_carry.5:
     str r0, [sp, #8]                    /* spill */
     orr.w r0, lr, lr                    /* clear */
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, 0
     str r2, [sp, #12]                   /* spill */
     mov r6, lr                          /* clear */
     mov r7, lr                          /* clear */
@@ -1299,6 +1399,7 @@ duo_carry.5:
     ldr r2, [sp, #0]                    /* clear */
     ldr r2, [sp, #12]                   /* spill */
 .Lduo_carry.5_1:
+    .cfi_restore 14
     ldr r4, [r1, #80]                   /* memory columns.duo:48 */
     ldr r5, [sp, #40]                   /* memory */
     ldr r6, [r1, #84]                   /* memory */
@@ -1407,6 +1508,7 @@ duo_carry.5:
     ldr r4, [sp, #24]                   /* spill columns.duo:49 */
     ldr r5, [r1, #12]                   /* memory */
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, 0
     str lr, [r1, #0]                    /* clear */
     str r0, [r1, #0]                    /* memory */
     sub.w r0, r2, r9, lsl #2            /* columns.duo:35 */
@@ -1432,6 +1534,7 @@ duo_carry.5:
     orr.w lr, lr, lr                    /* clear */
     str r2, [r1, #76]                   /* memory */
     str lr, [sp, #24]                   /* spill */
+    .cfi_offset 14, 24
     mov r0, r1                          /* spill */
     add.w r1, sp, #28                   /* control */
     bl duo_wrap_top.4                   /* control */
@@ -1604,6 +1707,7 @@ duo_carry.5:
     orr.w lr, lr, lr                    /* clear */
     str r2, [r3, #76]                   /* memory */
     str r4, [sp, #20]                   /* spill */
+    .cfi_offset 14, 20
     mov r0, r3                          /* spill */
     add.w r1, sp, #28                   /* control */
     bl duo_wrap_top.4                   /* control */
@@ -1613,6 +1717,7 @@ duo_carry.5:
     bx r4                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_carry.5, . - duo_carry.5
     duo_record duo_carry.5, "routine"
 
@@ -1623,17 +1728,34 @@ duo_carry.5:
  * 4365 instructions run: 2475 logic, 828 clear, 559 memory, 327 spill, 176 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_poly1305_hash, "ax", %progbits
+    .section .text.duo_poly1305_hash, "0x20000006", %progbits
     .balign 4
     .globl duo_poly1305_hash
     .type duo_poly1305_hash, %function
 duo_poly1305_hash:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_poly1305.duo:14 */
+    .cfi_def_cfa_offset 52
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #340                  /* control */
+    .cfi_def_cfa_offset 392
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -392
     str lr, [sp, #8]                    /* clear */
+    .cfi_offset 14, -384
     str lr, [sp, #12]                   /* clear */
+    .cfi_offset 14, -380
     str lr, [sp, #16]                   /* clear */
+    .cfi_offset 14, -376
     add.w r12, sp, #20                  /* control */
     mov.w lr, #7                        /* control */
 .Lduo_poly1305_hash_enter:
@@ -1777,6 +1899,7 @@ duo_poly1305_hash:
     add.w r0, lr, #116                  /* control */
     add.w r1, sp, #164                  /* control */
     bl duo_carry.5                      /* control */
+    DUO_LANDING_PAD
     nop                                 /* clear */
     nop                                 /* clear */
     ldr r0, [sp, #164]                  /* memory columns.duo:107 */
@@ -1859,6 +1982,7 @@ duo_poly1305_hash:
     str lr, [sp, #8]                    /* clear duo_poly1305.duo:14 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
+    .cfi_offset 14, -392
     str lr, [sp, #20]                   /* clear */
     str lr, [sp, #24]                   /* clear */
     str lr, [sp, #28]                   /* clear */
@@ -1895,16 +2019,20 @@ duo_poly1305_hash:
     nop                                 /* clear */
     nop                                 /* clear */
     add.w sp, sp, #356                  /* control */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_poly1305_hash, . - duo_poly1305_hash
     duo_record duo_poly1305_hash, "duo_poly1305_hash(independent inout state: [arith32; 10], independent key: [[arith32; 10]; 1], public block: [u128; 1]), 43 random words, answers 621cb73a7de9faec"
 
-    .section .text.duo_poly1305_hash, "ax", %progbits, unique, 8
+    .section .text.duo_poly1305_hash, "0x20000006", %progbits, unique, 8
     .balign 4
     .type duo_add_half.7, %function
 duo_add_half.7:
+    .cfi_startproc
     ldr r3, [r0, #0]                    /* memory columns.duo:64 */
     ldr r4, [r1, #0]                    /* memory */
     ldr r5, [r2, #0]                    /* memory */
@@ -1926,17 +2054,23 @@ duo_add_half.7:
     add.w r10, r10, r11
     ldr r11, [r0, #8]                   /* memory */
     str lr, [sp, #24]                   /* clear */
+    .cfi_offset 14, 24
     str r7, [sp, #24]                   /* spill */
+    .cfi_restore 14
     add.w r7, r10, r12
     mul r10, r11, r4
     ldr r12, [r1, #24]                  /* memory */
     str lr, [sp, #28]                   /* clear */
+    .cfi_offset 14, 28
     str r5, [sp, #28]                   /* spill */
+    .cfi_restore 14
     add.w r5, r7, r10
     ldr r7, [r2, #24]                   /* memory */
     ldr r10, [r0, #12]                  /* memory */
     str lr, [sp, #20]                   /* clear */
+    .cfi_offset 14, 20
     str r5, [sp, #20]                   /* spill */
+    .cfi_restore 14
     mul r5, r3, r12
     add.w r5, r7, r5
     mul r7, r8, r9
@@ -1947,7 +2081,9 @@ duo_add_half.7:
     add.w r5, r5, r7
     ldr r7, [r1, #32]                   /* memory */
     str lr, [sp, #32]                   /* clear */
+    .cfi_offset 14, 32
     str r5, [sp, #32]                   /* spill */
+    .cfi_restore 14
     str r3, [sp, #36]                   /* spill */
     mul r3, r3, r7
     ldr r5, [r2, #32]                   /* memory */
@@ -1966,7 +2102,9 @@ duo_add_half.7:
     mul r3, r8, r7
     ldr r8, [r2, #40]                   /* memory */
     str lr, [sp, #44]                   /* clear */
+    .cfi_offset 14, 44
     str r1, [sp, #44]                   /* spill */
+    .cfi_restore 14
     add.w r1, r8, r3
     mul r3, r11, r12
     add.w r1, r1, r3
@@ -1981,7 +2119,9 @@ duo_add_half.7:
     mul r8, r11, r7
     ldr r11, [r2, #48]                  /* memory */
     str lr, [sp, #52]                   /* clear */
+    .cfi_offset 14, 52
     str r1, [sp, #52]                   /* spill */
+    .cfi_restore 14
     add.w r1, r11, r8
     mul r8, r10, r12
     add.w r1, r1, r8
@@ -1996,7 +2136,9 @@ duo_add_half.7:
     mul r10, r10, r7
     ldr r11, [r2, #56]                  /* memory */
     str lr, [sp, #60]                   /* clear */
+    .cfi_offset 14, 60
     str r1, [sp, #60]                   /* spill */
+    .cfi_restore 14
     add.w r1, r11, r10
     mul r10, r5, r12
     add.w r1, r1, r10
@@ -2011,7 +2153,9 @@ duo_add_half.7:
     mul r5, r5, r7
     ldr r11, [r2, #64]                  /* memory */
     str lr, [sp, #68]                   /* clear */
+    .cfi_offset 14, 68
     str r1, [sp, #68]                   /* spill */
+    .cfi_restore 14
     add.w r1, r11, r5
     mul r5, r3, r12
     add.w r1, r1, r5
@@ -2025,7 +2169,9 @@ duo_add_half.7:
     mul r0, r11, r4
     add.w r0, r1, r0
     str lr, [sp, #76]                   /* clear */
+    .cfi_offset 14, 76
     str r0, [sp, #76]                   /* spill */
+    .cfi_restore 14
     mul r0, r3, r7
     ldr r1, [r2, #72]                   /* memory */
     add.w r0, r1, r0
@@ -2058,7 +2204,9 @@ duo_add_half.7:
     mul r6, r11, r7
     ldr r9, [r2, #96]                   /* memory */
     str lr, [sp, #88]                   /* clear */
+    .cfi_offset 14, 88
     str r4, [sp, #88]                   /* spill */
+    .cfi_restore 14
     add.w r4, r9, r6
     ldr r6, [r2, #104]                  /* memory */
     ldr r9, [sp, #28]                   /* spill */
@@ -2066,18 +2214,24 @@ duo_add_half.7:
     mul r1, r5, r12
     ldr r12, [sp, #40]                  /* spill */
     str lr, [sp, #92]                   /* clear */
+    .cfi_offset 14, 92
     str r0, [sp, #92]                   /* spill */
+    .cfi_restore 14
     add.w r0, r4, r1
     ldr r1, [r12, #4]                   /* memory */
     ldr r4, [sp, #36]                   /* spill */
     str lr, [sp, #84]                   /* clear */
+    .cfi_offset 14, 84
     str r0, [sp, #84]                   /* spill */
+    .cfi_restore 14
     mul r0, r5, r7
     add.w r0, r6, r0
     ldr r6, [r12, #12]                  /* memory */
     ldr r7, [sp, #24]                   /* spill */
     str lr, [sp, #80]                   /* clear */
+    .cfi_offset 14, 80
     str r0, [sp, #80]                   /* spill */
+    .cfi_restore 14
     mul r0, r4, r1
     sub.w r0, r9, r0
     ldr r9, [sp, #48]                   /* spill */
@@ -2289,6 +2443,7 @@ duo_add_half.7:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_add_half.7, . - duo_add_half.7
     duo_record duo_add_half.7, "routine"
 
@@ -2299,13 +2454,26 @@ duo_add_half.7:
  * 6896 instructions run: 3756 logic, 1233 clear, 1057 memory, 626 spill, 224 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_poly1305_hash, "ax", %progbits, unique, 9
+    .section .text.duo_poly1305_hash, "0x20000006", %progbits, unique, 9
     .balign 4
     .globl duo_poly1305_hash_batch
     .type duo_poly1305_hash_batch, %function
 duo_poly1305_hash_batch:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_poly1305.duo:20 */
+    .cfi_def_cfa_offset 52
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #344                  /* control */
+    .cfi_def_cfa_offset 396
     add.w r12, sp, #0                   /* control */
     mov.w lr, #6                        /* control */
 .Lduo_poly1305_hash_batch_enter:
@@ -2574,6 +2742,7 @@ duo_poly1305_hash_batch:
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
     bl duo_carry.5                      /* control */
+    DUO_LANDING_PAD
     nop                                 /* clear */
     nop                                 /* clear */
     ldr r0, [sp, #168]                  /* memory columns.duo:107 */
@@ -2693,16 +2862,19 @@ duo_poly1305_hash_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     add.w sp, sp, #360                  /* control */
+    .cfi_def_cfa_offset 36
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_poly1305_hash_batch, . - duo_poly1305_hash_batch
     duo_record duo_poly1305_hash_batch, "duo_poly1305_hash_batch(independent inout state: [arith32; 10], independent powers: [[arith32; 10]; 4], public blocks: [u128; 4]), 43 random words, answers b329a49170e565fe"
 
-    .section .text.duo_poly1305_hash, "ax", %progbits, unique, 10
+    .section .text.duo_poly1305_hash, "0x20000006", %progbits, unique, 10
     .balign 4
     .type duo_copy.9, %function
 duo_copy.9:
+    .cfi_startproc
     mov.w r3, #10                       /* control */
 .Lduo_copy.9_1:
     ldr r4, [r0, #0]                    /* memory columns.duo:77 */
@@ -2717,6 +2889,7 @@ duo_copy.9:
     add.w r4, r4, r6
     sub.w r4, r4, r5
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, 0
     str r4, [r2, #0]                    /* memory */
     add.w r0, r0, #8                    /* control */
     add.w r2, r2, #8                    /* control */
@@ -2728,13 +2901,15 @@ duo_copy.9:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_copy.9, . - duo_copy.9
     duo_record duo_copy.9, "routine"
 
-    .section .text.duo_poly1305_hash, "ax", %progbits, unique, 11
+    .section .text.duo_poly1305_hash, "0x20000006", %progbits, unique, 11
     .balign 4
     .type duo_add_half.10, %function
 duo_add_half.10:
+    .cfi_startproc
     ldr r3, [r0, #0]                    /* memory columns.duo:64 */
     ldr r4, [r1, #0]                    /* memory */
     ldr r5, [r2, #0]                    /* memory */
@@ -2756,12 +2931,16 @@ duo_add_half.10:
     add.w r10, r10, r11
     ldr r11, [r0, #16]                  /* memory */
     str lr, [sp, #24]                   /* clear */
+    .cfi_offset 14, 24
     str r7, [sp, #24]                   /* spill */
+    .cfi_restore 14
     add.w r7, r10, r12
     mul r10, r11, r4
     ldr r12, [r1, #24]                  /* memory */
     str lr, [sp, #28]                   /* clear */
+    .cfi_offset 14, 28
     str r5, [sp, #28]                   /* spill */
+    .cfi_restore 14
     add.w r5, r7, r10
     ldr r7, [r2, #24]                   /* memory */
     ldr r10, [r0, #24]                  /* memory */
@@ -2776,7 +2955,9 @@ duo_add_half.10:
     add.w r5, r5, r7
     ldr r7, [r1, #32]                   /* memory */
     str lr, [sp, #32]                   /* clear */
+    .cfi_offset 14, 32
     str r5, [sp, #32]                   /* spill */
+    .cfi_restore 14
     str r3, [sp, #36]                   /* spill */
     mul r3, r3, r7
     ldr r5, [r2, #32]                   /* memory */
@@ -2790,7 +2971,9 @@ duo_add_half.10:
     add.w r3, r3, r5
     ldr r5, [r0, #32]                   /* memory */
     str lr, [sp, #48]                   /* clear */
+    .cfi_offset 14, 48
     str r8, [sp, #48]                   /* spill */
+    .cfi_restore 14
     mul r1, r5, r4
     add.w r1, r3, r1
     mul r3, r8, r7
@@ -2805,7 +2988,9 @@ duo_add_half.10:
     add.w r1, r1, r3
     ldr r3, [r0, #40]                   /* memory */
     str lr, [sp, #56]                   /* clear */
+    .cfi_offset 14, 56
     str r11, [sp, #56]                  /* spill */
+    .cfi_restore 14
     mul r8, r3, r4
     add.w r1, r1, r8
     mul r8, r11, r7
@@ -2834,7 +3019,9 @@ duo_add_half.10:
     add.w r1, r1, r10
     ldr r10, [r0, #56]                  /* memory */
     str lr, [sp, #72]                   /* clear */
+    .cfi_offset 14, 72
     str r5, [sp, #72]                   /* spill */
+    .cfi_restore 14
     mul r11, r10, r4
     add.w r1, r1, r11
     mul r5, r5, r7
@@ -2855,7 +3042,9 @@ duo_add_half.10:
     str r4, [sp, #84]                   /* spill */
     mul r0, r3, r7
     str lr, [sp, #76]                   /* clear */
+    .cfi_offset 14, 76
     str r1, [sp, #76]                   /* spill */
+    .cfi_restore 14
     mul r1, r11, r4
     ldr r4, [r2, #72]                   /* memory */
     str r6, [sp, #88]                   /* spill */
@@ -2894,11 +3083,15 @@ duo_add_half.10:
     mul r9, r11, r12
     ldr r12, [sp, #40]                  /* spill */
     str lr, [sp, #116]                  /* clear */
+    .cfi_offset 14, 116
     str r4, [sp, #116]                  /* spill */
+    .cfi_restore 14
     add.w r2, r2, r9
     ldr r4, [r12, #4]                   /* memory */
     str lr, [sp, #112]                  /* clear */
+    .cfi_offset 14, 112
     str r2, [sp, #112]                  /* spill */
+    .cfi_restore 14
     mul r2, r11, r7
     ldr r7, [sp, #36]                   /* spill */
     ldr r9, [sp, #28]                   /* spill */
@@ -2909,7 +3102,9 @@ duo_add_half.10:
     ldr r9, [r12, #12]                  /* memory */
     ldr r11, [sp, #24]                  /* spill */
     str lr, [sp, #108]                  /* clear */
+    .cfi_offset 14, 108
     str r2, [sp, #108]                  /* spill */
+    .cfi_restore 14
     str r6, [sp, #28]                   /* spill */
     mul r2, r7, r9
     sub.w r2, r11, r2
@@ -2920,7 +3115,9 @@ duo_add_half.10:
     sub.w r1, r2, r1
     ldr r2, [sp, #20]                   /* spill */
     str lr, [sp, #120]                  /* clear */
+    .cfi_offset 14, 120
     str r1, [sp, #120]                  /* spill */
+    .cfi_restore 14
     mul r1, r7, r11
     sub.w r1, r2, r1
     mul r2, r6, r9
@@ -2934,7 +3131,9 @@ duo_add_half.10:
     ldr r1, [r12, #36]                  /* memory */
     ldr r12, [sp, #32]                  /* spill */
     str lr, [sp, #128]                  /* clear */
+    .cfi_offset 14, 128
     str r0, [sp, #128]                  /* spill */
+    .cfi_restore 14
     mul r0, r7, r5
     sub.w r0, r12, r0
     mul r12, r6, r11
@@ -3398,6 +3597,7 @@ duo_add_half.10:
     orr.w r2, lr, lr                    /* clear */
     ldr r0, [sp, #4]                    /* clear */
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, 0
     orr.w r1, lr, lr                    /* clear */
     msr primask, r0                     /* control */
     isb                                 /* control */
@@ -3419,17 +3619,20 @@ duo_add_half.10:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_add_half.10, . - duo_add_half.10
     duo_record duo_add_half.10, "routine"
 
-    .section .text.duo_poly1305_hash, "ax", %progbits, unique, 12
+    .section .text.duo_poly1305_hash, "0x20000006", %progbits, unique, 12
     .balign 4
     .type duo_multiply.11, %function
 duo_multiply.11:
+    .cfi_startproc
     mov r12, lr                         /* clear */
     orr.w r6, lr, lr                    /* clear */
     ldr r4, [sp, #4]                    /* clear */
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, 0
     orr.w r5, lr, lr                    /* clear */
     msr primask, r4                     /* control */
     isb                                 /* control */
@@ -3495,6 +3698,7 @@ duo_multiply.11:
     str r12, [r1, #144]                 /* memory */
     str r12, [r1, #148]                 /* memory */
     str lr, [sp, #136]                  /* spill */
+    .cfi_offset 14, 136
     str r2, [sp, #140]                  /* spill */
     str r3, [sp, #144]                  /* spill */
     str r1, [sp, #148]                  /* spill */
@@ -3516,6 +3720,7 @@ duo_multiply.11:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_multiply.11, . - duo_multiply.11
     duo_record duo_multiply.11, "routine"
 
@@ -3526,14 +3731,28 @@ duo_multiply.11:
  * 4711 instructions run: 2498 logic, 981 clear, 605 memory, 326 spill, 301 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_poly1305_hash, "ax", %progbits, unique, 13
+    .section .text.duo_poly1305_hash, "0x20000006", %progbits, unique, 13
     .balign 4
     .globl duo_poly1305_raise
     .type duo_poly1305_raise, %function
 duo_poly1305_raise:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_poly1305.duo:26 */
+    .cfi_def_cfa_offset 52
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #460                  /* control */
+    .cfi_def_cfa_offset 512
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -512
     add.w r12, sp, #8                   /* control */
     mov.w lr, #9                        /* control */
 .Lduo_poly1305_raise_enter:
@@ -3590,6 +3809,7 @@ duo_poly1305_raise:
     add.w r0, r1, #236                  /* control */
     add.w r1, sp, #324                  /* control */
     bl duo_carry.5                      /* control */
+    DUO_LANDING_PAD
     nop                                 /* clear */
     nop                                 /* clear */
     ldr r0, [sp, #324]                  /* memory columns.duo:88 */
@@ -3728,9 +3948,12 @@ duo_poly1305_raise:
     nop                                 /* clear */
     nop                                 /* clear */
     add.w sp, sp, #476                  /* control */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_poly1305_raise, . - duo_poly1305_raise
     duo_record duo_poly1305_raise, "duo_poly1305_raise(out next: [arith32; 10], power: [arith32; 10], key: [arith32; 10]), 73 random words, answers 20967efbd5c09113"
 
@@ -3741,12 +3964,16 @@ duo_poly1305_raise:
  * 132 instructions run: 60 memory, 40 logic, 25 clear, 7 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_poly1305_remask, "ax", %progbits
+    .section .text.duo_poly1305_remask, "0x20000006", %progbits
     .balign 4
     .globl duo_poly1305_remask
     .type duo_poly1305_remask, %function
 duo_poly1305_remask:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, lr}                   /* control duo_poly1305.duo:32 */
+    .cfi_def_cfa_offset 12
+    .cfi_offset 14, -4
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -3877,16 +4104,19 @@ duo_poly1305_remask:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r2                     /* control */
     add.w sp, sp, #8                    /* control */
+    .cfi_def_cfa_offset 4
     pop {pc}                            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_poly1305_remask, . - duo_poly1305_remask
     duo_record duo_poly1305_remask, "duo_poly1305_remask(independent inout key: [arith32; 10]), 20 random words, answers 515ea50612486809"
 
-    .section .text.duo_poly1305_finish, "ax", %progbits, unique, 15
+    .section .text.duo_poly1305_finish, "0x20000006", %progbits, unique, 15
     .balign 4
     .type duo_add.14, %function
 duo_add.14:
+    .cfi_startproc
     ldr r10, [r0, #0]                   /* memory serial.duo:16 */
     ldr r11, [r0, #4]                   /* memory */
     str r0, [sp, #76]                   /* spill */
@@ -4304,6 +4534,7 @@ duo_add.14:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_add.14, . - duo_add.14
     duo_record duo_add.14, "routine"
 
@@ -4314,13 +4545,26 @@ duo_add.14:
  * 3114 instructions run: 2076 logic, 557 clear, 260 spill, 118 control, 103 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_poly1305_finish, "ax", %progbits
+    .section .text.duo_poly1305_finish, "0x20000006", %progbits
     .balign 4
     .globl duo_poly1305_finish
     .type duo_poly1305_finish, %function
 duo_poly1305_finish:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_poly1305.duo:37 */
+    .cfi_def_cfa_offset 52
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #208                  /* control */
+    .cfi_def_cfa_offset 260
     add.w r12, sp, #0                   /* control */
     mov.w lr, #4                        /* control */
 .Lduo_poly1305_finish_enter:
@@ -4885,9 +5129,11 @@ duo_poly1305_finish:
     nop                                 /* clear */
     nop                                 /* clear */
     add.w sp, sp, #224                  /* control */
+    .cfi_def_cfa_offset 36
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_poly1305_finish, . - duo_poly1305_finish
     duo_record duo_poly1305_finish, "duo_poly1305_finish(out tag: [u32; 4], independent state: [arith32; 10], independent s: [u32; 4]), 29 random words, answers ebf20b1356ee7215"
 

@@ -10,6 +10,23 @@
 
     .syntax unified
     .thumb
+#if defined(__clang__) || defined(__linux__)
+    .pushsection .note.GNU-stack, "", %progbits
+    .popsection
+#endif
+    .cfi_sections .debug_frame
+#ifndef __clang__
+    .pushsection .text, "0x20000006", %progbits
+    .popsection
+#endif
+#ifdef __ARM_FEATURE_BTI_DEFAULT
+#define DUO_LANDING_PAD .inst.w 0xf3af800f
+#else
+#define DUO_LANDING_PAD
+#endif
+#if (defined(__PIC__) || defined(__ARM_ROPI)) && !defined(DUO_FIXED_ADDRESS)
+#error "This code from duomask is not position-independent. Define DUO_FIXED_ADDRESS if it runs where it is linked"
+#endif
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -55,6 +72,8 @@
     .endm
 #elif defined(DUO_INTERRUPTS_HOOKS)
     .macro duo_call hook
+    .cfi_remember_state
+    .cfi_undefined 14
     push {r0, r1, r2, r3, r12, lr}
     mov r0, sp
     mrs r1, apsr
@@ -66,6 +85,7 @@
     .inst.w 0xf3818800
     mov sp, r0
     pop {r0, r1, r2, r3, r12, lr}
+    .cfi_restore_state
     .endm
     .macro cpsid mask
     duo_call duo_interrupts_enter
@@ -83,12 +103,16 @@
  * 76 instructions run: 24 memory, 23 control, 21 clear, 8 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_sha256_start, "ax", %progbits
+    .section .text.duo_sha256_start, "0x20000006", %progbits
     .balign 4
     .globl duo_sha256_start
     .type duo_sha256_start, %function
 duo_sha256_start:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, lr}                   /* control duo_sha256.duo:6 */
+    .cfi_def_cfa_offset 12
+    .cfi_offset 14, -4
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -163,16 +187,19 @@ duo_sha256_start:
     orr.w r2, lr, lr                    /* clear */
     msr primask, lr                     /* control */
     add.w sp, sp, #8                    /* control */
+    .cfi_def_cfa_offset 4
     pop {pc}                            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_sha256_start, . - duo_sha256_start
     duo_record duo_sha256_start, "duo_sha256_start(out state: [u32; 8]), 8 random words, answers c678ca694a222cfa"
 
-    .section .text.duo_sha256_compress, "ax", %progbits, unique, 2
+    .section .text.duo_sha256_compress, "0x20000006", %progbits, unique, 2
     .balign 4
     .type duo_enter.1, %function
 duo_enter.1:
+    .cfi_startproc
     mov.w r3, #8                        /* control */
 .Lduo_enter.1_1:
     ldr r12, [r0, #0]                   /* memory duo_sha256.duo:12 */
@@ -194,6 +221,7 @@ duo_enter.1:
     eor.w r5, r12, r5, ror #16
     eor.w r4, r4, r5, ror #8            /* duo_sha256.duo:12 */
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, 0
     str r4, [r2, #4]                    /* memory */
     add.w r2, r2, #8                    /* control */
     bne.w .Lduo_enter.1_1               /* control */
@@ -202,13 +230,15 @@ duo_enter.1:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_enter.1, . - duo_enter.1
     duo_record duo_enter.1, "routine"
 
-    .section .text.duo_sha256_compress, "ax", %progbits, unique, 3
+    .section .text.duo_sha256_compress, "0x20000006", %progbits, unique, 3
     .balign 4
     .type duo_rounds.2, %function
 duo_rounds.2:
+    .cfi_startproc
     ldr r3, [r0, #0]                    /* memory compression.duo:37 */
     ldr r12, [r0, #8]                   /* memory */
     ldr r4, [r0, #4]                    /* memory */
@@ -242,6 +272,7 @@ duo_rounds.2:
     str r5, [sp, #84]                   /* spill */
     str r0, [sp, #92]                   /* spill */
     str lr, [sp, #96]                   /* spill */
+    .cfi_offset 14, 96
     orr.w lr, lr, lr                    /* clear */
     str r4, [sp, #56]                   /* spill */
     str r12, [sp, #60]                  /* spill */
@@ -771,6 +802,7 @@ duo_rounds.2:
     bx r1                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_rounds.2, . - duo_rounds.2
     duo_record duo_rounds.2, "routine"
 
@@ -781,16 +813,32 @@ duo_rounds.2:
  * 23850 instructions run: 15992 logic, 3319 clear, 2917 spill, 1006 control, 616 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_sha256_compress, "ax", %progbits
+    .section .text.duo_sha256_compress, "0x20000006", %progbits
     .balign 4
     .globl duo_sha256_compress
     .type duo_sha256_compress, %function
 duo_sha256_compress:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sha256.duo:23 */
+    .cfi_def_cfa_offset 48
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #484                  /* control */
+    .cfi_def_cfa_offset 532
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -532
     str lr, [sp, #8]                    /* clear */
+    .cfi_offset 14, -524
     str lr, [sp, #12]                   /* clear */
+    .cfi_offset 14, -520
     add.w r12, sp, #16                  /* control */
     mov.w lr, #10                       /* control */
 .Lduo_sha256_compress_enter:
@@ -909,6 +957,7 @@ duo_sha256_compress:
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
     bl duo_rounds.2                     /* control */
+    DUO_LANDING_PAD
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #8                        /* control */
@@ -959,6 +1008,7 @@ duo_sha256_compress:
     nop                                 /* clear */
     str lr, [sp, #8]                    /* clear duo_sha256.duo:23 */
     str lr, [sp, #12]                   /* clear */
+    .cfi_offset 14, -4
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
     str lr, [sp, #24]                   /* clear */
@@ -995,16 +1045,19 @@ duo_sha256_compress:
     nop                                 /* clear */
     nop                                 /* clear */
     add.w sp, sp, #496                  /* control */
+    .cfi_def_cfa_offset 36
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_sha256_compress, . - duo_sha256_compress
     duo_record duo_sha256_compress, "duo_sha256_compress(inout state: [u32; 8], public data: [u32; 16]), 72 random words, answers c9b645336d8c4a35"
 
-    .section .text.duo_sha256_compress, "ax", %progbits, unique, 5
+    .section .text.duo_sha256_compress, "0x20000006", %progbits, unique, 5
     .balign 4
     .type duo_rounds.4, %function
 duo_rounds.4:
+    .cfi_startproc
     ldr r3, [r0, #0]                    /* memory compression.duo:37 */
     ldr r12, [r0, #8]                   /* memory */
     ldr r4, [r0, #4]                    /* memory */
@@ -1038,6 +1091,7 @@ duo_rounds.4:
     str r5, [sp, #88]                   /* spill */
     str r0, [sp, #92]                   /* spill */
     str lr, [sp, #96]                   /* spill */
+    .cfi_offset 14, 96
     orr.w lr, lr, lr                    /* clear */
     str r4, [sp, #56]                   /* spill */
     str r12, [sp, #60]                  /* spill */
@@ -1582,6 +1636,7 @@ duo_rounds.4:
     bx r1                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_rounds.4, . - duo_rounds.4
     duo_record duo_rounds.4, "routine"
 
@@ -1592,14 +1647,28 @@ duo_rounds.4:
  * 31204 instructions run: 21512 logic, 4593 clear, 2915 spill, 1152 control, 1032 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_sha256_compress, "ax", %progbits, unique, 6
+    .section .text.duo_sha256_compress, "0x20000006", %progbits, unique, 6
     .balign 4
     .globl duo_sha256_compress_secret
     .type duo_sha256_compress_secret, %function
 duo_sha256_compress_secret:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sha256.duo:30 */
+    .cfi_def_cfa_offset 52
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #736                  /* control */
+    .cfi_def_cfa_offset 788
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -788
     add.w r12, sp, #4                   /* control */
     mov.w lr, #11                       /* control */
 .Lduo_sha256_compress_secret_enter:
@@ -1634,6 +1703,7 @@ duo_sha256_compress_secret:
     mov r12, r3                         /* spill */
     add.w r4, sp, #176                  /* control */
 .Lduo_sha256_compress_secret_1:
+    .cfi_offset 14, -4
     ldr r5, [r1, #0]                    /* memory duo_sha256.duo:32 */
     ldr r6, [r2, #0]                    /* memory */
     ldr r7, [r1, #4]                    /* memory */
@@ -1867,6 +1937,7 @@ duo_sha256_compress_secret:
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
     bl duo_rounds.4                     /* control */
+    DUO_LANDING_PAD
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #8                        /* control */
@@ -1956,9 +2027,11 @@ duo_sha256_compress_secret:
     nop                                 /* clear */
     nop                                 /* clear */
     add.w sp, sp, #752                  /* control */
+    .cfi_def_cfa_offset 36
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_sha256_compress_secret, . - duo_sha256_compress_secret
     duo_record duo_sha256_compress_secret, "duo_sha256_compress_secret(inout state: [u32; 8], secret: [u32; 16], public data: [u32; 16]), 136 random words, answers 4e8a9fbbe89edc7f"
 
@@ -1969,12 +2042,24 @@ duo_sha256_compress_secret:
  * 363 instructions run: 183 logic, 70 clear, 59 control, 50 memory, 1 spill
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_sha256_compare, "ax", %progbits
+    .section .text.duo_sha256_compare, "0x20000006", %progbits
     .balign 4
     .globl duo_sha256_compare
     .type duo_sha256_compare, %function
 duo_sha256_compare:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sha256.duo:37 */
+    .cfi_def_cfa_offset 44
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -2121,9 +2206,11 @@ duo_reveal.0:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r2                     /* control */
     add.w sp, sp, #8                    /* control */
+    .cfi_def_cfa_offset 36
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_sha256_compare, . - duo_sha256_compare
     duo_record duo_sha256_compare, "duo_sha256_compare(public out differs: u1, digest: [u32; 8], public tag: [u32; 8], public select: [u32; 8]), 17 random words, answers 8e7d784c54fc92d9", duo_reveal.0
 

@@ -10,6 +10,23 @@
 
     .syntax unified
     .thumb
+#if defined(__clang__) || defined(__linux__)
+    .pushsection .note.GNU-stack, "", %progbits
+    .popsection
+#endif
+    .cfi_sections .debug_frame
+#ifndef __clang__
+    .pushsection .text, "0x20000006", %progbits
+    .popsection
+#endif
+#ifdef __ARM_FEATURE_BTI_DEFAULT
+#define DUO_LANDING_PAD .inst.w 0xf3af800f
+#else
+#define DUO_LANDING_PAD
+#endif
+#if (defined(__PIC__) || defined(__ARM_ROPI)) && !defined(DUO_FIXED_ADDRESS)
+#error "This code from duomask is not position-independent. Define DUO_FIXED_ADDRESS if it runs where it is linked"
+#endif
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -55,6 +72,8 @@
     .endm
 #elif defined(DUO_INTERRUPTS_HOOKS)
     .macro duo_call hook
+    .cfi_remember_state
+    .cfi_undefined 14
     push {r0, r1, r2, r3, r12, lr}
     mov r0, sp
     mrs r1, apsr
@@ -66,6 +85,7 @@
     .inst.w 0xf3818800
     mov sp, r0
     pop {r0, r1, r2, r3, r12, lr}
+    .cfi_restore_state
     .endm
     .macro cpsid mask
     duo_call duo_interrupts_enter
@@ -83,13 +103,26 @@
  * 9462 instructions run: 5972 logic, 1244 spill, 1210 control, 865 clear, 171 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_sm4_expand, "ax", %progbits
+    .section .text.duo_sm4_expand, "0x20000006", %progbits
     .balign 4
     .globl duo_sm4_expand
     .type duo_sm4_expand, %function
 duo_sm4_expand:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sm4.duo:13 */
+    .cfi_def_cfa_offset 48
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #124                  /* control */
+    .cfi_def_cfa_offset 172
     add.w r12, sp, #0                   /* control */
     mov.w lr, #2                        /* control */
 .Lduo_sm4_expand_enter:
@@ -831,16 +864,19 @@ duo_sm4_expand:
     str lr, [sp, #128]                  /* clear */
     str lr, [sp, #132]                  /* clear */
     add.w sp, sp, #136                  /* control */
+    .cfi_def_cfa_offset 36
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_sm4_expand, . - duo_sm4_expand
     duo_record duo_sm4_expand, "duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 35 random words, answers 206d1b80b24c67bd"
 
-    .section .text.duo_sm4_encrypt_block, "ax", %progbits, unique, 2
+    .section .text.duo_sm4_encrypt_block, "0x20000006", %progbits, unique, 2
     .balign 4
     .type duo_rounds.1, %function
 duo_rounds.1:
+    .cfi_startproc
     ldr r9, [r0, #0]                    /* memory tower.duo:95 */
     ldr r10, [r0, #4]                   /* memory */
     orr.w r11, lr, lr                   /* clear */
@@ -854,6 +890,7 @@ duo_rounds.1:
     str r11, [sp, #48]                  /* spill */
     str r7, [sp, #52]                   /* spill */
     str lr, [sp, #60]                   /* spill */
+    .cfi_offset 14, 60
     orr.w lr, lr, lr                    /* clear */
     str r4, [sp, #32]                   /* spill */
     str r6, [sp, #40]                   /* spill */
@@ -1851,6 +1888,7 @@ duo_rounds.1:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_rounds.1, . - duo_rounds.1
     duo_record duo_rounds.1, "routine"
 
@@ -1861,13 +1899,26 @@ duo_rounds.1:
  * 7958 instructions run: 5220 logic, 980 spill, 877 control, 802 clear, 79 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_sm4_encrypt_block, "ax", %progbits
+    .section .text.duo_sm4_encrypt_block, "0x20000006", %progbits
     .balign 4
     .globl duo_sm4_encrypt_block
     .type duo_sm4_encrypt_block, %function
 duo_sm4_encrypt_block:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sm4.duo:17 */
+    .cfi_def_cfa_offset 52
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #128                  /* control */
+    .cfi_def_cfa_offset 180
     add.w r12, sp, #0                   /* control */
     mov.w lr, #3                        /* control */
 .Lduo_sm4_encrypt_block_enter:
@@ -2008,16 +2059,19 @@ duo_reveal.3:
     str lr, [sp, #136]                  /* clear */
     str lr, [sp, #140]                  /* clear */
     add.w sp, sp, #144                  /* control */
+    .cfi_def_cfa_offset 36
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_sm4_encrypt_block, . - duo_sm4_encrypt_block
     duo_record duo_sm4_encrypt_block, "duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 7 random words, answers da2f2e04d9667bc8", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3
 
-    .section .text.duo_sm4_decrypt_block, "ax", %progbits, unique, 4
+    .section .text.duo_sm4_decrypt_block, "0x20000006", %progbits, unique, 4
     .balign 4
     .type duo_rounds.3, %function
 duo_rounds.3:
+    .cfi_startproc
     ldr r9, [r0, #0]                    /* memory tower.duo:95 */
     ldr r10, [r0, #4]                   /* memory */
     orr.w r11, lr, lr                   /* clear */
@@ -2031,6 +2085,7 @@ duo_rounds.3:
     str r11, [sp, #48]                  /* spill */
     str r7, [sp, #52]                   /* spill */
     str lr, [sp, #60]                   /* spill */
+    .cfi_offset 14, 60
     orr.w lr, lr, lr                    /* clear */
     str r4, [sp, #32]                   /* spill */
     str r6, [sp, #40]                   /* spill */
@@ -3028,6 +3083,7 @@ duo_rounds.3:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_rounds.3, . - duo_rounds.3
     duo_record duo_rounds.3, "routine"
 
@@ -3038,13 +3094,26 @@ duo_rounds.3:
  * 7958 instructions run: 5220 logic, 980 spill, 877 control, 802 clear, 79 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_sm4_decrypt_block, "ax", %progbits
+    .section .text.duo_sm4_decrypt_block, "0x20000006", %progbits
     .balign 4
     .globl duo_sm4_decrypt_block
     .type duo_sm4_decrypt_block, %function
 duo_sm4_decrypt_block:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sm4.duo:21 */
+    .cfi_def_cfa_offset 52
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #128                  /* control */
+    .cfi_def_cfa_offset 180
     add.w r12, sp, #0                   /* control */
     mov.w lr, #3                        /* control */
 .Lduo_sm4_decrypt_block_enter:
@@ -3185,9 +3254,11 @@ duo_reveal.7:
     str lr, [sp, #136]                  /* clear */
     str lr, [sp, #140]                  /* clear */
     add.w sp, sp, #144                  /* control */
+    .cfi_def_cfa_offset 36
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_sm4_decrypt_block, . - duo_sm4_decrypt_block
     duo_record duo_sm4_decrypt_block, "duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 7 random words, answers 451ef6a376bea195", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
@@ -3198,13 +3269,26 @@ duo_reveal.7:
  * 7993 instructions run: 5248 logic, 982 spill, 876 control, 804 clear, 83 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_sm4_encrypt_block, "ax", %progbits, unique, 6
+    .section .text.duo_sm4_encrypt_block, "0x20000006", %progbits, unique, 6
     .balign 4
     .globl duo_sm4_encrypt_block_shares
     .type duo_sm4_encrypt_block_shares, %function
 duo_sm4_encrypt_block_shares:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sm4.duo:25 */
+    .cfi_def_cfa_offset 48
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #132                  /* control */
+    .cfi_def_cfa_offset 180
     add.w r12, sp, #0                   /* control */
     mov.w lr, #3                        /* control */
 .Lduo_sm4_encrypt_block_shares_enter:
@@ -3376,9 +3460,11 @@ duo_sm4_encrypt_block_shares:
     str lr, [sp, #136]                  /* clear */
     str lr, [sp, #140]                  /* clear */
     add.w sp, sp, #144                  /* control */
+    .cfi_def_cfa_offset 36
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_sm4_encrypt_block_shares, . - duo_sm4_encrypt_block_shares
     duo_record duo_sm4_encrypt_block_shares, "duo_sm4_encrypt_block_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words, answers da2f2e04d9667bc8"
 
@@ -3389,13 +3475,26 @@ duo_sm4_encrypt_block_shares:
  * 7993 instructions run: 5248 logic, 982 spill, 876 control, 804 clear, 83 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_sm4_decrypt_block, "ax", %progbits, unique, 7
+    .section .text.duo_sm4_decrypt_block, "0x20000006", %progbits, unique, 7
     .balign 4
     .globl duo_sm4_decrypt_block_shares
     .type duo_sm4_decrypt_block_shares, %function
 duo_sm4_decrypt_block_shares:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sm4.duo:29 */
+    .cfi_def_cfa_offset 48
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #132                  /* control */
+    .cfi_def_cfa_offset 180
     add.w r12, sp, #0                   /* control */
     mov.w lr, #3                        /* control */
 .Lduo_sm4_decrypt_block_shares_enter:
@@ -3567,16 +3666,19 @@ duo_sm4_decrypt_block_shares:
     str lr, [sp, #136]                  /* clear */
     str lr, [sp, #140]                  /* clear */
     add.w sp, sp, #144                  /* control */
+    .cfi_def_cfa_offset 36
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_sm4_decrypt_block_shares, . - duo_sm4_decrypt_block_shares
     duo_record duo_sm4_decrypt_block_shares, "duo_sm4_decrypt_block_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words, answers 451ef6a376bea195"
 
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 8
+    .section .text.duo_sm4_encrypt_batch, "0x20000006", %progbits, unique, 8
     .balign 4
     .type duo_start.7, %function
 duo_start.7:
+    .cfi_startproc
     ldr r1, [r0, #0]                    /* memory boundary.duo:12 */
     ldr r2, [r0, #4]                    /* memory */
     ldr r3, [r0, #8]                    /* memory */
@@ -3867,6 +3969,7 @@ duo_start.7:
     orr.w r2, lr, lr                    /* clear */
     ldr r0, [sp, #4]                    /* clear */
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, 0
     orr.w r1, lr, lr                    /* clear */
     msr primask, r0                     /* control */
     isb                                 /* control */
@@ -3877,13 +3980,15 @@ duo_start.7:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_start.7, . - duo_start.7
     duo_record duo_start.7, "routine"
 
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 9
+    .section .text.duo_sm4_encrypt_batch, "0x20000006", %progbits, unique, 9
     .balign 4
     .type duo_transpose.8, %function
 duo_transpose.8:
+    .cfi_startproc
     eor.w r7, r1, r0, lsr #1            /* sliced.duo:41 */
     and.w r7, r7, #0x55555555
     eor.w r0, r0, r7, lsl #1
@@ -3935,13 +4040,15 @@ duo_transpose.8:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_transpose.8, . - duo_transpose.8
     duo_record duo_transpose.8, "routine"
 
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 10
+    .section .text.duo_sm4_encrypt_batch, "0x20000006", %progbits, unique, 10
     .balign 4
     .type duo_round.9, %function
 duo_round.9:
+    .cfi_startproc
     ldr r5, [r0, #0]                    /* memory sliced.duo:26 */
     ldr r6, [sp, #32]                   /* spill */
     ldr r7, [r1, #0]                    /* memory */
@@ -4095,7 +4202,9 @@ duo_round.9:
     eor.w r1, r1, r10
     eor.w r0, r8, r0                    /* sbox.duo:38 */
     str lr, [sp, #240]                  /* clear */
+    .cfi_offset 14, 240
     str r3, [sp, #240]                  /* spill */
+    .cfi_restore 14
     eor.w r3, r7, r0
     ldr r12, [sp, #12]                  /* spill */
     str r0, [sp, #252]                  /* spill sbox.duo:40 */
@@ -4103,30 +4212,42 @@ duo_round.9:
     eor.w r2, r2, r12
     eor.w r5, r2, r9                    /* sbox.duo:39 */
     str lr, [sp, #244]                  /* clear */
+    .cfi_offset 14, 244
     str r9, [sp, #244]                  /* spill */
+    .cfi_restore 14
     eor.w r12, r0, r11
     eor.w r9, r2, r12
     ldr r12, [sp, #16]                  /* spill */
     str lr, [sp, #248]                  /* clear */
+    .cfi_offset 14, 248
     str r5, [sp, #248]                  /* spill */
+    .cfi_restore 14
     eor.w r5, r3, r12
     eor.w r11, r8, r11                  /* sbox.duo:40 */
     eor.w r12, r11, r9
     eor.w r10, r10, r5
     str lr, [sp, #256]                  /* clear */
+    .cfi_offset 14, 256
     str r11, [sp, #256]                 /* spill */
+    .cfi_restore 14
     and.w r11, r12, r3
     str lr, [sp, #260]                  /* clear */
+    .cfi_offset 14, 260
     str r12, [sp, #260]                 /* spill */
+    .cfi_restore 14
     eor.w r10, r10, r11                 /* sbox.duo:41 */
     eor.w r11, r8, r11                  /* sbox.duo:40 */
     str lr, [sp, #264]                  /* clear sbox.duo:41 */
+    .cfi_offset 14, 264
     str r3, [sp, #264]                  /* spill */
+    .cfi_restore 14
     eor.w r12, r5, r4
     eor.w r3, r0, r6
     eor.w r8, r3, r8
     str lr, [sp, #268]                  /* clear sbox.duo:42 */
+    .cfi_offset 14, 268
     str r6, [sp, #268]                  /* spill */
+    .cfi_restore 14
     and.w r6, r3, r12
     eor.w r6, r11, r6
     ldr r11, [sp, #236]                 /* spill */
@@ -4134,7 +4255,9 @@ duo_round.9:
     eor.w r11, r3, r11
     and.w r12, r9, r7
     str lr, [sp, #272]                  /* clear */
+    .cfi_offset 14, 272
     str r3, [sp, #272]                  /* spill */
+    .cfi_restore 14
     eor.w r3, r3, r12
     ldr r12, [sp, #64]                  /* spill */
     str r9, [sp, #276]                  /* spill sbox.duo:44 */
@@ -4149,15 +4272,20 @@ duo_round.9:
     eor.w r1, r1, r2
     ldr r2, [sp, #252]                  /* spill */
     str lr, [sp, #280]                  /* clear sbox.duo:45 */
+    .cfi_offset 14, 280
     str r9, [sp, #280]                  /* spill */
+    .cfi_restore 14
     eor.w r9, r9, r4                    /* sbox.duo:44 */
     eor.w r1, r2, r1
     eor.w r5, r9, r5                    /* sbox.duo:45 */
     eor.w r9, r9, r2
     ldr r12, [sp, #108]                 /* spill */
     str lr, [sp, #0]                    /* clear sbox.duo:46 */
+    .cfi_offset 14, 0
     str lr, [sp, #284]                  /* clear */
+    .cfi_offset 14, 284
     str r7, [sp, #284]                  /* spill */
+    .cfi_offset 14, 0
     eor.w r1, r1, r12                   /* sbox.duo:45 */
     eor.w r7, r3, r9
     and.w r12, r8, r7                   /* sbox.duo:46 */
@@ -4175,7 +4303,9 @@ duo_round.9:
     eor.w r10, r10, r12
     ldr r12, [sp, #256]                 /* spill */
     str lr, [sp, #288]                  /* clear */
+    .cfi_offset 14, 288
     str r8, [sp, #288]                  /* spill */
+    .cfi_offset 14, 0
     and.w r2, r12, r2
     eor.w r8, r1, r2
     eor.w r0, r0, r1
@@ -4258,11 +4388,15 @@ duo_round.9:
     and.w r5, r5, r8
     ldr r12, [sp, #140]                 /* spill */
     str lr, [sp, #292]                  /* clear sbox.duo:58 */
+    .cfi_offset 14, 292
     str r8, [sp, #292]                  /* spill */
+    .cfi_offset 14, 0
     eor.w r5, r12, r5                   /* sbox.duo:57 */
     eor.w r8, r10, r6                   /* sbox.duo:58 */
     str lr, [sp, #296]                  /* clear */
+    .cfi_offset 14, 296
     str r6, [sp, #296]                  /* spill */
+    .cfi_offset 14, 0
     and.w r6, r11, r6
     ldr r12, [sp, #144]                 /* spill */
     nop                                 /* clear */
@@ -4466,6 +4600,7 @@ duo_round.9:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_round.9, . - duo_round.9
     duo_record duo_round.9, "routine"
 
@@ -4476,13 +4611,26 @@ duo_round.9:
  * 18989 instructions run: 11397 logic, 3275 spill, 2317 clear, 1543 memory, 457 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits
+    .section .text.duo_sm4_encrypt_batch, "0x20000006", %progbits
     .balign 4
     .globl duo_sm4_encrypt_batch
     .type duo_sm4_encrypt_batch, %function
 duo_sm4_encrypt_batch:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sm4.duo:44 */
+    .cfi_def_cfa_offset 52
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #732                  /* control */
+    .cfi_def_cfa_offset 784
     add.w r12, sp, #0                   /* control */
     mov.w lr, #11                       /* control */
 .Lduo_sm4_encrypt_batch_enter:
@@ -4826,9 +4974,11 @@ duo_reveal.15:
     nop                                 /* clear */
     nop                                 /* clear */
     add.w sp, sp, #748                  /* control */
+    .cfi_def_cfa_offset 36
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_sm4_encrypt_batch, . - duo_sm4_encrypt_batch
     duo_record duo_sm4_encrypt_batch, "duo_sm4_encrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 16 random words, answers 762d7d5d4bb1eebd", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11, duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15
 
@@ -4839,13 +4989,26 @@ duo_reveal.15:
  * 18981 instructions run: 11397 logic, 3275 spill, 2309 clear, 1543 memory, 457 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 12
+    .section .text.duo_sm4_encrypt_batch, "0x20000006", %progbits, unique, 12
     .balign 4
     .globl duo_sm4_decrypt_batch
     .type duo_sm4_decrypt_batch, %function
 duo_sm4_decrypt_batch:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sm4.duo:49 */
+    .cfi_def_cfa_offset 52
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #732                  /* control */
+    .cfi_def_cfa_offset 784
     add.w r12, sp, #0                   /* control */
     mov.w lr, #11                       /* control */
 .Lduo_sm4_decrypt_batch_enter:
@@ -5188,9 +5351,11 @@ duo_reveal.23:
     nop                                 /* clear */
     nop                                 /* clear */
     add.w sp, sp, #748                  /* control */
+    .cfi_def_cfa_offset 36
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_sm4_decrypt_batch, . - duo_sm4_decrypt_batch
     duo_record duo_sm4_decrypt_batch, "duo_sm4_decrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 16 random words, answers dc8e014b66f7f8da", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19, duo_reveal.20, duo_reveal.21, duo_reveal.22, duo_reveal.23
 
@@ -5201,13 +5366,26 @@ duo_reveal.23:
  * 19534 instructions run: 11749 logic, 3332 spill, 2381 clear, 1575 memory, 497 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 13
+    .section .text.duo_sm4_encrypt_batch, "0x20000006", %progbits, unique, 13
     .balign 4
     .globl duo_sm4_xor_batch
     .type duo_sm4_xor_batch, %function
 duo_sm4_xor_batch:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sm4.duo:55 */
+    .cfi_def_cfa_offset 52
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #752                  /* control */
+    .cfi_def_cfa_offset 804
     add.w r12, sp, #0                   /* control */
     mov.w lr, #16                       /* control */
 .Lduo_sm4_xor_batch_enter:
@@ -5654,16 +5832,19 @@ duo_reveal.31:
     nop                                 /* clear */
     nop                                 /* clear */
     add.w sp, sp, #768                  /* control */
+    .cfi_def_cfa_offset 36
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_sm4_xor_batch, . - duo_sm4_xor_batch
     duo_record duo_sm4_xor_batch, "duo_sm4_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [u32; 32]), 16 random words, answers dd96fe80977c5a41", duo_reveal.24, duo_reveal.25, duo_reveal.26, duo_reveal.27, duo_reveal.28, duo_reveal.29, duo_reveal.30, duo_reveal.31
 
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 14
+    .section .text.duo_sm4_encrypt_batch, "0x20000006", %progbits, unique, 14
     .balign 4
     .type duo_start.13, %function
 duo_start.13:
+    .cfi_startproc
     ldr r1, [r0, #4]                    /* memory boundary.duo:12 */
     ldr r2, [r0, #12]                   /* memory */
     ldr r3, [r0, #20]                   /* memory */
@@ -5944,13 +6125,15 @@ duo_start.13:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_start.13, . - duo_start.13
     duo_record duo_start.13, "routine"
 
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 15
+    .section .text.duo_sm4_encrypt_batch, "0x20000006", %progbits, unique, 15
     .balign 4
     .type duo_transpose.14, %function
 duo_transpose.14:
+    .cfi_startproc
     eor.w r10, r1, r0, lsr #1           /* sliced.duo:41 */
     and.w r10, r10, #0x55555555
     eor.w r0, r0, r10, lsl #1
@@ -6067,6 +6250,7 @@ duo_transpose.14:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_transpose.14, . - duo_transpose.14
     duo_record duo_transpose.14, "routine"
 
@@ -6077,15 +6261,30 @@ duo_transpose.14:
  * 20236 instructions run: 12101 logic, 3477 spill, 2544 clear, 1639 memory, 475 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 16
+    .section .text.duo_sm4_encrypt_batch, "0x20000006", %progbits, unique, 16
     .balign 4
     .globl duo_sm4_encrypt_batch_shares
     .type duo_sm4_encrypt_batch_shares, %function
 duo_sm4_encrypt_batch_shares:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sm4.duo:61 */
+    .cfi_def_cfa_offset 48
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #748                  /* control */
+    .cfi_def_cfa_offset 796
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -796
     str lr, [sp, #8]                    /* clear */
+    .cfi_offset 14, -788
     add.w r12, sp, #12                  /* control */
     mov.w lr, #11                       /* control */
 .Lduo_sm4_encrypt_batch_shares_enter:
@@ -6360,6 +6559,7 @@ duo_sm4_encrypt_batch_shares:
     add.w r1, sp, #376                  /* control */
     mov.w lr, #2                        /* control */
     str lr, [sp, #8]                    /* control */
+    .cfi_offset 14, -4
     mov.w lr, #3                        /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_sm4_encrypt_batch_shares_3 /* control */
@@ -6617,9 +6817,11 @@ duo_sm4_encrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     add.w sp, sp, #760                  /* control */
+    .cfi_def_cfa_offset 36
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_sm4_encrypt_batch_shares, . - duo_sm4_encrypt_batch_shares
     duo_record duo_sm4_encrypt_batch_shares, "duo_sm4_encrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words, answers 762d7d5d4bb1eebd"
 
@@ -6630,15 +6832,30 @@ duo_sm4_encrypt_batch_shares:
  * 20228 instructions run: 12101 logic, 3477 spill, 2536 clear, 1639 memory, 475 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 17
+    .section .text.duo_sm4_encrypt_batch, "0x20000006", %progbits, unique, 17
     .balign 4
     .globl duo_sm4_decrypt_batch_shares
     .type duo_sm4_decrypt_batch_shares, %function
 duo_sm4_decrypt_batch_shares:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sm4.duo:65 */
+    .cfi_def_cfa_offset 48
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #748                  /* control */
+    .cfi_def_cfa_offset 796
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -796
     str lr, [sp, #8]                    /* clear */
+    .cfi_offset 14, -788
     add.w r12, sp, #12                  /* control */
     mov.w lr, #11                       /* control */
 .Lduo_sm4_decrypt_batch_shares_enter:
@@ -6912,6 +7129,7 @@ duo_sm4_decrypt_batch_shares:
     add.w r1, sp, #376                  /* control */
     mov.w lr, #2                        /* control */
     str lr, [sp, #8]                    /* control */
+    .cfi_offset 14, -4
     mov.w lr, #3                        /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_sm4_decrypt_batch_shares_3 /* control */
@@ -7169,9 +7387,11 @@ duo_sm4_decrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     add.w sp, sp, #760                  /* control */
+    .cfi_def_cfa_offset 36
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_sm4_decrypt_batch_shares, . - duo_sm4_decrypt_batch_shares
     duo_record duo_sm4_decrypt_batch_shares, "duo_sm4_decrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words, answers dc8e014b66f7f8da"
 

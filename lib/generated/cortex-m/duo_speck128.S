@@ -10,6 +10,20 @@
 
     .syntax unified
     .thumb
+#if defined(__clang__) || defined(__linux__)
+    .pushsection .note.GNU-stack, "", %progbits
+    .popsection
+#endif
+    .cfi_sections .debug_frame
+#ifndef __clang__
+    .pushsection .text, "0x20000006", %progbits
+    .popsection
+#endif
+#ifdef __ARM_FEATURE_BTI_DEFAULT
+#define DUO_LANDING_PAD .inst.w 0xf3af800f
+#else
+#define DUO_LANDING_PAD
+#endif
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -55,6 +69,8 @@
     .endm
 #elif defined(DUO_INTERRUPTS_HOOKS)
     .macro duo_call hook
+    .cfi_remember_state
+    .cfi_undefined 14
     push {r0, r1, r2, r3, r12, lr}
     mov r0, sp
     mrs r1, apsr
@@ -66,6 +82,7 @@
     .inst.w 0xf3818800
     mov sp, r0
     pop {r0, r1, r2, r3, r12, lr}
+    .cfi_restore_state
     .endm
     .macro cpsid mask
     duo_call duo_interrupts_enter
@@ -83,26 +100,52 @@
  * 7238 instructions run: 5119 logic, 1130 clear, 533 spill, 256 control, 200 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck128_128_expand, "ax", %progbits
+    .section .text.duo_speck128_128_expand, "0x20000006", %progbits
     .balign 4
     .globl duo_speck128_128_expand
     .type duo_speck128_128_expand, %function
 duo_speck128_128_expand:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck128.duo:7 */
+    .cfi_def_cfa_offset 48
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #56                   /* control */
+    .cfi_def_cfa_offset 104
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -104
     str lr, [sp, #8]                    /* clear */
+    .cfi_offset 14, -96
     str lr, [sp, #12]                   /* clear */
+    .cfi_offset 14, -92
     str lr, [sp, #16]                   /* clear */
+    .cfi_offset 14, -88
     str lr, [sp, #20]                   /* clear */
+    .cfi_offset 14, -84
     str lr, [sp, #24]                   /* clear */
+    .cfi_offset 14, -80
     str lr, [sp, #28]                   /* clear */
+    .cfi_offset 14, -76
     str lr, [sp, #32]                   /* clear */
+    .cfi_offset 14, -72
     str lr, [sp, #36]                   /* clear */
+    .cfi_offset 14, -68
     str lr, [sp, #40]                   /* clear */
+    .cfi_offset 14, -64
     str lr, [sp, #44]                   /* clear */
+    .cfi_offset 14, -60
     str lr, [sp, #48]                   /* clear */
+    .cfi_offset 14, -56
     str lr, [sp, #52]                   /* clear */
+    .cfi_offset 14, -52
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -142,6 +185,7 @@ duo_speck128_128_expand:
     nop                                 /* clear */
     nop                                 /* clear */
 .Lduo_speck128_128_expand_1_group:
+    .cfi_offset 14, -4
     str r3, [sp, #8]                    /* spill */
     str r5, [sp, #16]                   /* spill */
     str r8, [sp, #24]                   /* spill */
@@ -422,16 +466,19 @@ duo_speck128_128_expand:
     str lr, [sp, #60]                   /* clear */
     str lr, [sp, #64]                   /* clear */
     add.w sp, sp, #68                   /* control */
+    .cfi_def_cfa_offset 36
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck128_128_expand, . - duo_speck128_128_expand
     duo_record duo_speck128_128_expand, "duo_speck128_128_expand(out keys: [u32; 64], independent key: [u32; 4]), 64 random words, answers 58d527287603bed9"
 
-    .section .text.duo_speck128_128_encrypt, "ax", %progbits, unique, 2
+    .section .text.duo_speck128_128_encrypt, "0x20000006", %progbits, unique, 2
     .balign 4
     .type duo_called.1, %function
 duo_called.1:
+    .cfi_startproc
     lsr.w r8, r0, #8                    /* speck.duo:7 */
     orr.w lr, lr, lr                    /* clear */
     eor.w r8, r8, r1, lsl #24
@@ -633,6 +680,7 @@ duo_called.1:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_called.1, . - duo_called.1
     duo_record duo_called.1, "routine"
 
@@ -643,25 +691,50 @@ duo_called.1:
  * 7899 instructions run: 5256 logic, 1218 clear, 1026 spill, 259 control, 140 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck128_128_encrypt, "ax", %progbits
+    .section .text.duo_speck128_128_encrypt, "0x20000006", %progbits
     .balign 4
     .globl duo_speck128_128_encrypt
     .type duo_speck128_128_encrypt, %function
 duo_speck128_128_encrypt:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck128.duo:11 */
+    .cfi_def_cfa_offset 52
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #52                   /* control */
+    .cfi_def_cfa_offset 104
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -104
     str lr, [sp, #8]                    /* clear */
+    .cfi_offset 14, -96
     str lr, [sp, #12]                   /* clear */
+    .cfi_offset 14, -92
     str lr, [sp, #16]                   /* clear */
+    .cfi_offset 14, -88
     str lr, [sp, #20]                   /* clear */
+    .cfi_offset 14, -84
     str lr, [sp, #24]                   /* clear */
+    .cfi_offset 14, -80
     str lr, [sp, #28]                   /* clear */
+    .cfi_offset 14, -76
     str lr, [sp, #32]                   /* clear */
+    .cfi_offset 14, -72
     str lr, [sp, #36]                   /* clear */
+    .cfi_offset 14, -68
     str lr, [sp, #40]                   /* clear */
+    .cfi_offset 14, -64
     str lr, [sp, #44]                   /* clear */
+    .cfi_offset 14, -60
     str lr, [sp, #48]                   /* clear */
+    .cfi_offset 14, -56
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -792,6 +865,7 @@ duo_reveal.3:
     str lr, [sp, #40]                   /* clear */
     str lr, [sp, #44]                   /* clear */
     str lr, [sp, #48]                   /* clear */
+    .cfi_offset 14, -4
     ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
     msr primask, r1                     /* control */
@@ -800,16 +874,19 @@ duo_reveal.3:
     str lr, [sp, #60]                   /* clear */
     str lr, [sp, #64]                   /* clear */
     add.w sp, sp, #68                   /* control */
+    .cfi_def_cfa_offset 36
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck128_128_encrypt, . - duo_speck128_128_encrypt
     duo_record duo_speck128_128_encrypt, "duo_speck128_128_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 4 random words, answers 164b116e4c4eb39a", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3
 
-    .section .text.duo_speck128_128_decrypt, "ax", %progbits, unique, 4
+    .section .text.duo_speck128_128_decrypt, "0x20000006", %progbits, unique, 4
     .balign 4
     .type duo_called.3, %function
 duo_called.3:
+    .cfi_startproc
     orr.w lr, lr, lr                    /* clear speck.duo:12 */
     eor.w r2, r2, r1
     lsr.w r8, r2, #3
@@ -1009,6 +1086,7 @@ duo_called.3:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_called.3, . - duo_called.3
     duo_record duo_called.3, "routine"
 
@@ -1019,24 +1097,48 @@ duo_called.3:
  * 8074 instructions run: 5384 logic, 1237 clear, 1022 spill, 291 control, 140 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck128_128_decrypt, "ax", %progbits
+    .section .text.duo_speck128_128_decrypt, "0x20000006", %progbits
     .balign 4
     .globl duo_speck128_128_decrypt
     .type duo_speck128_128_decrypt, %function
 duo_speck128_128_decrypt:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck128.duo:15 */
+    .cfi_def_cfa_offset 52
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #48                   /* control */
+    .cfi_def_cfa_offset 100
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -100
     str lr, [sp, #8]                    /* clear */
+    .cfi_offset 14, -92
     str lr, [sp, #12]                   /* clear */
+    .cfi_offset 14, -88
     str lr, [sp, #16]                   /* clear */
+    .cfi_offset 14, -84
     str lr, [sp, #20]                   /* clear */
+    .cfi_offset 14, -80
     str lr, [sp, #24]                   /* clear */
+    .cfi_offset 14, -76
     str lr, [sp, #28]                   /* clear */
+    .cfi_offset 14, -72
     str lr, [sp, #32]                   /* clear */
+    .cfi_offset 14, -68
     str lr, [sp, #36]                   /* clear */
+    .cfi_offset 14, -64
     str lr, [sp, #40]                   /* clear */
+    .cfi_offset 14, -60
     str lr, [sp, #44]                   /* clear */
+    .cfi_offset 14, -56
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -1055,6 +1157,7 @@ duo_speck128_128_decrypt:
     eor.w r7, r7, r8
     eor.w r9, r9, r1
     str r3, [sp, #44]                   /* spill */
+    .cfi_offset 14, -60
     str r5, [sp, #48]                   /* spill */
     str r0, [sp, #52]                   /* spill */
     mov.w r0, #32                       /* control */
@@ -1124,10 +1227,12 @@ duo_speck128_128_decrypt:
     orr.w r6, lr, lr                    /* clear */
     ldr r6, [sp, #36]                   /* spill */
     str r6, [sp, #44]                   /* spill */
+    .cfi_offset 14, -56
     orr.w r8, lr, lr                    /* clear */
     ldr r8, [sp, #40]                   /* spill */
     orr.w lr, lr, lr                    /* clear */
     str r8, [sp, #48]                   /* spill */
+    .cfi_offset 14, -52
     mov r8, r1                          /* spill */
     orr.w lr, lr, lr                    /* clear */
     mov r9, r0                          /* spill */
@@ -1174,6 +1279,7 @@ duo_reveal.7:
     str lr, [sp, #40]                   /* clear */
     str lr, [sp, #44]                   /* clear */
     str lr, [sp, #48]                   /* clear */
+    .cfi_offset 14, -4
     ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
     msr primask, r1                     /* control */
@@ -1181,9 +1287,11 @@ duo_reveal.7:
     str lr, [sp, #56]                   /* clear */
     str lr, [sp, #60]                   /* clear */
     add.w sp, sp, #64                   /* control */
+    .cfi_def_cfa_offset 36
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck128_128_decrypt, . - duo_speck128_128_decrypt
     duo_record duo_speck128_128_decrypt, "duo_speck128_128_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 4 random words, answers a66238793f561e83", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
@@ -1194,26 +1302,52 @@ duo_reveal.7:
  * 7887 instructions run: 5248 logic, 1210 clear, 1026 spill, 259 control, 144 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck128_128_encrypt, "ax", %progbits, unique, 6
+    .section .text.duo_speck128_128_encrypt, "0x20000006", %progbits, unique, 6
     .balign 4
     .globl duo_speck128_128_encrypt_shares
     .type duo_speck128_128_encrypt_shares, %function
 duo_speck128_128_encrypt_shares:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck128.duo:19 */
+    .cfi_def_cfa_offset 48
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #56                   /* control */
+    .cfi_def_cfa_offset 104
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -104
     str lr, [sp, #8]                    /* clear */
+    .cfi_offset 14, -96
     str lr, [sp, #12]                   /* clear */
+    .cfi_offset 14, -92
     str lr, [sp, #16]                   /* clear */
+    .cfi_offset 14, -88
     str lr, [sp, #20]                   /* clear */
+    .cfi_offset 14, -84
     str lr, [sp, #24]                   /* clear */
+    .cfi_offset 14, -80
     str lr, [sp, #28]                   /* clear */
+    .cfi_offset 14, -76
     str lr, [sp, #32]                   /* clear */
+    .cfi_offset 14, -72
     str lr, [sp, #36]                   /* clear */
+    .cfi_offset 14, -68
     str lr, [sp, #40]                   /* clear */
+    .cfi_offset 14, -64
     str lr, [sp, #44]                   /* clear */
+    .cfi_offset 14, -60
     str lr, [sp, #48]                   /* clear */
+    .cfi_offset 14, -56
     str lr, [sp, #52]                   /* clear */
+    .cfi_offset 14, -52
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -1340,13 +1474,16 @@ duo_speck128_128_encrypt_shares:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r1                     /* control */
     str lr, [sp, #52]                   /* clear */
+    .cfi_offset 14, -4
     str lr, [sp, #56]                   /* clear */
     str lr, [sp, #60]                   /* clear */
     str lr, [sp, #64]                   /* clear */
     add.w sp, sp, #68                   /* control */
+    .cfi_def_cfa_offset 36
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck128_128_encrypt_shares, . - duo_speck128_128_encrypt_shares
     duo_record duo_speck128_128_encrypt_shares, "duo_speck128_128_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words, answers 164b116e4c4eb39a"
 
@@ -1357,25 +1494,50 @@ duo_speck128_128_encrypt_shares:
  * 8190 instructions run: 5376 logic, 1357 clear, 1022 spill, 291 control, 144 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck128_128_decrypt, "ax", %progbits, unique, 7
+    .section .text.duo_speck128_128_decrypt, "0x20000006", %progbits, unique, 7
     .balign 4
     .globl duo_speck128_128_decrypt_shares
     .type duo_speck128_128_decrypt_shares, %function
 duo_speck128_128_decrypt_shares:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck128.duo:23 */
+    .cfi_def_cfa_offset 48
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #52                   /* control */
+    .cfi_def_cfa_offset 100
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -100
     str lr, [sp, #8]                    /* clear */
+    .cfi_offset 14, -92
     str lr, [sp, #12]                   /* clear */
+    .cfi_offset 14, -88
     str lr, [sp, #16]                   /* clear */
+    .cfi_offset 14, -84
     str lr, [sp, #20]                   /* clear */
+    .cfi_offset 14, -80
     str lr, [sp, #24]                   /* clear */
+    .cfi_offset 14, -76
     str lr, [sp, #28]                   /* clear */
+    .cfi_offset 14, -72
     str lr, [sp, #32]                   /* clear */
+    .cfi_offset 14, -68
     str lr, [sp, #36]                   /* clear */
+    .cfi_offset 14, -64
     str lr, [sp, #40]                   /* clear */
+    .cfi_offset 14, -60
     str lr, [sp, #44]                   /* clear */
+    .cfi_offset 14, -56
     str lr, [sp, #48]                   /* clear */
+    .cfi_offset 14, -52
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -1391,6 +1553,7 @@ duo_speck128_128_decrypt_shares:
     ldr r8, [r0, #28]                   /* memory */
     str r2, [sp, #44]                   /* spill */
     str r3, [sp, #48]                   /* spill */
+    .cfi_offset 14, -60
     str r0, [sp, #52]                   /* spill */
     mov.w r0, #32                       /* control */
     mov.w r0, #11                       /* control */
@@ -1461,10 +1624,12 @@ duo_speck128_128_decrypt_shares:
     orr.w r6, lr, lr                    /* clear */
     ldr r6, [sp, #36]                   /* spill */
     str r6, [sp, #44]                   /* spill */
+    .cfi_offset 14, -56
     orr.w r8, lr, lr                    /* clear */
     ldr r8, [sp, #40]                   /* spill */
     orr.w lr, lr, lr                    /* clear */
     str r8, [sp, #48]                   /* spill */
+    .cfi_offset 14, -52
     orr.w lr, lr, lr                    /* clear */
     mov r6, r0                          /* spill */
     mov r0, r4                          /* spill */
@@ -1509,6 +1674,7 @@ duo_speck128_128_decrypt_shares:
     str lr, [sp, #40]                   /* clear */
     str lr, [sp, #44]                   /* clear */
     str lr, [sp, #48]                   /* clear */
+    .cfi_offset 14, -4
     ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
     msr primask, r1                     /* control */
@@ -1516,9 +1682,11 @@ duo_speck128_128_decrypt_shares:
     str lr, [sp, #56]                   /* clear */
     str lr, [sp, #60]                   /* clear */
     add.w sp, sp, #64                   /* control */
+    .cfi_def_cfa_offset 36
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck128_128_decrypt_shares, . - duo_speck128_128_decrypt_shares
     duo_record duo_speck128_128_decrypt_shares, "duo_speck128_128_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words, answers a66238793f561e83"
 
@@ -1529,32 +1697,64 @@ duo_speck128_128_decrypt_shares:
  * 7981 instructions run: 5284 logic, 1291 clear, 935 spill, 261 control, 210 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck128_192_expand, "ax", %progbits
+    .section .text.duo_speck128_192_expand, "0x20000006", %progbits
     .balign 4
     .globl duo_speck128_192_expand
     .type duo_speck128_192_expand, %function
 duo_speck128_192_expand:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck128.duo:29 */
+    .cfi_def_cfa_offset 48
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #80                   /* control */
+    .cfi_def_cfa_offset 128
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -128
     str lr, [sp, #8]                    /* clear */
+    .cfi_offset 14, -120
     str lr, [sp, #12]                   /* clear */
+    .cfi_offset 14, -116
     str lr, [sp, #16]                   /* clear */
+    .cfi_offset 14, -112
     str lr, [sp, #20]                   /* clear */
+    .cfi_offset 14, -108
     str lr, [sp, #24]                   /* clear */
+    .cfi_offset 14, -104
     str lr, [sp, #28]                   /* clear */
+    .cfi_offset 14, -100
     str lr, [sp, #32]                   /* clear */
+    .cfi_offset 14, -96
     str lr, [sp, #36]                   /* clear */
+    .cfi_offset 14, -92
     str lr, [sp, #40]                   /* clear */
+    .cfi_offset 14, -88
     str lr, [sp, #44]                   /* clear */
+    .cfi_offset 14, -84
     str lr, [sp, #48]                   /* clear */
+    .cfi_offset 14, -80
     str lr, [sp, #52]                   /* clear */
+    .cfi_offset 14, -76
     str lr, [sp, #56]                   /* clear */
+    .cfi_offset 14, -72
     str lr, [sp, #60]                   /* clear */
+    .cfi_offset 14, -68
     str lr, [sp, #64]                   /* clear */
+    .cfi_offset 14, -64
     str lr, [sp, #68]                   /* clear */
+    .cfi_offset 14, -60
     str lr, [sp, #72]                   /* clear */
+    .cfi_offset 14, -56
     str lr, [sp, #76]                   /* clear */
+    .cfi_offset 14, -52
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -1607,6 +1807,7 @@ duo_speck128_192_expand:
     nop                                 /* clear */
     nop                                 /* clear */
 .Lduo_speck128_192_expand_1_group:
+    .cfi_offset 14, -4
     str r3, [sp, #8]                    /* spill */
     str r5, [sp, #16]                   /* spill */
     str r6, [sp, #20]                   /* spill */
@@ -1910,9 +2111,11 @@ duo_speck128_192_expand:
     str lr, [sp, #84]                   /* clear */
     str lr, [sp, #88]                   /* clear */
     add.w sp, sp, #92                   /* control */
+    .cfi_def_cfa_offset 36
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck128_192_expand, . - duo_speck128_192_expand
     duo_record duo_speck128_192_expand, "duo_speck128_192_expand(out keys: [u32; 66], independent key: [u32; 6]), 66 random words, answers 7be7ff894a03bae0"
 
@@ -1923,25 +2126,50 @@ duo_speck128_192_expand:
  * 8130 instructions run: 5420 logic, 1249 clear, 1053 spill, 264 control, 144 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck128_128_encrypt, "ax", %progbits, unique, 9
+    .section .text.duo_speck128_128_encrypt, "0x20000006", %progbits, unique, 9
     .balign 4
     .globl duo_speck128_192_encrypt
     .type duo_speck128_192_encrypt, %function
 duo_speck128_192_encrypt:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck128.duo:33 */
+    .cfi_def_cfa_offset 52
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #52                   /* control */
+    .cfi_def_cfa_offset 104
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -104
     str lr, [sp, #8]                    /* clear */
+    .cfi_offset 14, -96
     str lr, [sp, #12]                   /* clear */
+    .cfi_offset 14, -92
     str lr, [sp, #16]                   /* clear */
+    .cfi_offset 14, -88
     str lr, [sp, #20]                   /* clear */
+    .cfi_offset 14, -84
     str lr, [sp, #24]                   /* clear */
+    .cfi_offset 14, -80
     str lr, [sp, #28]                   /* clear */
+    .cfi_offset 14, -76
     str lr, [sp, #32]                   /* clear */
+    .cfi_offset 14, -72
     str lr, [sp, #36]                   /* clear */
+    .cfi_offset 14, -68
     str lr, [sp, #40]                   /* clear */
+    .cfi_offset 14, -64
     str lr, [sp, #44]                   /* clear */
+    .cfi_offset 14, -60
     str lr, [sp, #48]                   /* clear */
+    .cfi_offset 14, -56
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -2072,6 +2300,7 @@ duo_reveal.11:
     str lr, [sp, #40]                   /* clear */
     str lr, [sp, #44]                   /* clear */
     str lr, [sp, #48]                   /* clear */
+    .cfi_offset 14, -4
     ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
     msr primask, r1                     /* control */
@@ -2080,9 +2309,11 @@ duo_reveal.11:
     str lr, [sp, #60]                   /* clear */
     str lr, [sp, #64]                   /* clear */
     add.w sp, sp, #68                   /* control */
+    .cfi_def_cfa_offset 36
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck128_192_encrypt, . - duo_speck128_192_encrypt
     duo_record duo_speck128_192_encrypt, "duo_speck128_192_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 4 random words, answers d5b8a885265adce0", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11
 
@@ -2093,24 +2324,48 @@ duo_reveal.11:
  * 8312 instructions run: 5552 logic, 1269 clear, 1050 spill, 297 control, 144 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck128_128_decrypt, "ax", %progbits, unique, 10
+    .section .text.duo_speck128_128_decrypt, "0x20000006", %progbits, unique, 10
     .balign 4
     .globl duo_speck128_192_decrypt
     .type duo_speck128_192_decrypt, %function
 duo_speck128_192_decrypt:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck128.duo:37 */
+    .cfi_def_cfa_offset 52
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #48                   /* control */
+    .cfi_def_cfa_offset 100
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -100
     str lr, [sp, #8]                    /* clear */
+    .cfi_offset 14, -92
     str lr, [sp, #12]                   /* clear */
+    .cfi_offset 14, -88
     str lr, [sp, #16]                   /* clear */
+    .cfi_offset 14, -84
     str lr, [sp, #20]                   /* clear */
+    .cfi_offset 14, -80
     str lr, [sp, #24]                   /* clear */
+    .cfi_offset 14, -76
     str lr, [sp, #28]                   /* clear */
+    .cfi_offset 14, -72
     str lr, [sp, #32]                   /* clear */
+    .cfi_offset 14, -68
     str lr, [sp, #36]                   /* clear */
+    .cfi_offset 14, -64
     str lr, [sp, #40]                   /* clear */
+    .cfi_offset 14, -60
     str lr, [sp, #44]                   /* clear */
+    .cfi_offset 14, -56
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -2129,6 +2384,7 @@ duo_speck128_192_decrypt:
     eor.w r7, r7, r8
     eor.w r9, r9, r1
     str r3, [sp, #44]                   /* spill */
+    .cfi_offset 14, -60
     str r5, [sp, #48]                   /* spill */
     str r0, [sp, #52]                   /* spill */
     mov.w r0, #33                       /* control */
@@ -2198,10 +2454,12 @@ duo_speck128_192_decrypt:
     orr.w r6, lr, lr                    /* clear */
     ldr r6, [sp, #36]                   /* spill */
     str r6, [sp, #44]                   /* spill */
+    .cfi_offset 14, -56
     orr.w r8, lr, lr                    /* clear */
     ldr r8, [sp, #40]                   /* spill */
     orr.w lr, lr, lr                    /* clear */
     str r8, [sp, #48]                   /* spill */
+    .cfi_offset 14, -52
     mov r8, r1                          /* spill */
     orr.w lr, lr, lr                    /* clear */
     mov r9, r0                          /* spill */
@@ -2248,6 +2506,7 @@ duo_reveal.15:
     str lr, [sp, #40]                   /* clear */
     str lr, [sp, #44]                   /* clear */
     str lr, [sp, #48]                   /* clear */
+    .cfi_offset 14, -4
     ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
     msr primask, r1                     /* control */
@@ -2255,9 +2514,11 @@ duo_reveal.15:
     str lr, [sp, #56]                   /* clear */
     str lr, [sp, #60]                   /* clear */
     add.w sp, sp, #64                   /* control */
+    .cfi_def_cfa_offset 36
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck128_192_decrypt, . - duo_speck128_192_decrypt
     duo_record duo_speck128_192_decrypt, "duo_speck128_192_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 4 random words, answers c85164482ee08f20", duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15
 
@@ -2268,26 +2529,52 @@ duo_reveal.15:
  * 8118 instructions run: 5412 logic, 1241 clear, 1053 spill, 264 control, 148 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck128_128_encrypt, "ax", %progbits, unique, 11
+    .section .text.duo_speck128_128_encrypt, "0x20000006", %progbits, unique, 11
     .balign 4
     .globl duo_speck128_192_encrypt_shares
     .type duo_speck128_192_encrypt_shares, %function
 duo_speck128_192_encrypt_shares:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck128.duo:41 */
+    .cfi_def_cfa_offset 48
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #56                   /* control */
+    .cfi_def_cfa_offset 104
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -104
     str lr, [sp, #8]                    /* clear */
+    .cfi_offset 14, -96
     str lr, [sp, #12]                   /* clear */
+    .cfi_offset 14, -92
     str lr, [sp, #16]                   /* clear */
+    .cfi_offset 14, -88
     str lr, [sp, #20]                   /* clear */
+    .cfi_offset 14, -84
     str lr, [sp, #24]                   /* clear */
+    .cfi_offset 14, -80
     str lr, [sp, #28]                   /* clear */
+    .cfi_offset 14, -76
     str lr, [sp, #32]                   /* clear */
+    .cfi_offset 14, -72
     str lr, [sp, #36]                   /* clear */
+    .cfi_offset 14, -68
     str lr, [sp, #40]                   /* clear */
+    .cfi_offset 14, -64
     str lr, [sp, #44]                   /* clear */
+    .cfi_offset 14, -60
     str lr, [sp, #48]                   /* clear */
+    .cfi_offset 14, -56
     str lr, [sp, #52]                   /* clear */
+    .cfi_offset 14, -52
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -2414,13 +2701,16 @@ duo_speck128_192_encrypt_shares:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r1                     /* control */
     str lr, [sp, #52]                   /* clear */
+    .cfi_offset 14, -4
     str lr, [sp, #56]                   /* clear */
     str lr, [sp, #60]                   /* clear */
     str lr, [sp, #64]                   /* clear */
     add.w sp, sp, #68                   /* control */
+    .cfi_def_cfa_offset 36
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck128_192_encrypt_shares, . - duo_speck128_192_encrypt_shares
     duo_record duo_speck128_192_encrypt_shares, "duo_speck128_192_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words, answers d5b8a885265adce0"
 
@@ -2431,25 +2721,50 @@ duo_speck128_192_encrypt_shares:
  * 8432 instructions run: 5544 logic, 1393 clear, 1050 spill, 297 control, 148 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck128_128_decrypt, "ax", %progbits, unique, 12
+    .section .text.duo_speck128_128_decrypt, "0x20000006", %progbits, unique, 12
     .balign 4
     .globl duo_speck128_192_decrypt_shares
     .type duo_speck128_192_decrypt_shares, %function
 duo_speck128_192_decrypt_shares:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck128.duo:45 */
+    .cfi_def_cfa_offset 48
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #52                   /* control */
+    .cfi_def_cfa_offset 100
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -100
     str lr, [sp, #8]                    /* clear */
+    .cfi_offset 14, -92
     str lr, [sp, #12]                   /* clear */
+    .cfi_offset 14, -88
     str lr, [sp, #16]                   /* clear */
+    .cfi_offset 14, -84
     str lr, [sp, #20]                   /* clear */
+    .cfi_offset 14, -80
     str lr, [sp, #24]                   /* clear */
+    .cfi_offset 14, -76
     str lr, [sp, #28]                   /* clear */
+    .cfi_offset 14, -72
     str lr, [sp, #32]                   /* clear */
+    .cfi_offset 14, -68
     str lr, [sp, #36]                   /* clear */
+    .cfi_offset 14, -64
     str lr, [sp, #40]                   /* clear */
+    .cfi_offset 14, -60
     str lr, [sp, #44]                   /* clear */
+    .cfi_offset 14, -56
     str lr, [sp, #48]                   /* clear */
+    .cfi_offset 14, -52
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -2465,6 +2780,7 @@ duo_speck128_192_decrypt_shares:
     ldr r8, [r0, #28]                   /* memory */
     str r2, [sp, #44]                   /* spill */
     str r3, [sp, #48]                   /* spill */
+    .cfi_offset 14, -60
     str r0, [sp, #52]                   /* spill */
     mov.w r0, #33                       /* control */
     mov.w r0, #11                       /* control */
@@ -2535,10 +2851,12 @@ duo_speck128_192_decrypt_shares:
     orr.w r6, lr, lr                    /* clear */
     ldr r6, [sp, #36]                   /* spill */
     str r6, [sp, #44]                   /* spill */
+    .cfi_offset 14, -56
     orr.w r8, lr, lr                    /* clear */
     ldr r8, [sp, #40]                   /* spill */
     orr.w lr, lr, lr                    /* clear */
     str r8, [sp, #48]                   /* spill */
+    .cfi_offset 14, -52
     orr.w lr, lr, lr                    /* clear */
     mov r6, r0                          /* spill */
     mov r0, r4                          /* spill */
@@ -2583,6 +2901,7 @@ duo_speck128_192_decrypt_shares:
     str lr, [sp, #40]                   /* clear */
     str lr, [sp, #44]                   /* clear */
     str lr, [sp, #48]                   /* clear */
+    .cfi_offset 14, -4
     ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
     msr primask, r1                     /* control */
@@ -2590,9 +2909,11 @@ duo_speck128_192_decrypt_shares:
     str lr, [sp, #56]                   /* clear */
     str lr, [sp, #60]                   /* clear */
     add.w sp, sp, #64                   /* control */
+    .cfi_def_cfa_offset 36
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck128_192_decrypt_shares, . - duo_speck128_192_decrypt_shares
     duo_record duo_speck128_192_decrypt_shares, "duo_speck128_192_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words, answers c85164482ee08f20"
 
@@ -2603,38 +2924,76 @@ duo_speck128_192_decrypt_shares:
  * 9035 instructions run: 5449 logic, 1555 clear, 1544 spill, 267 control, 220 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck128_256_expand, "ax", %progbits
+    .section .text.duo_speck128_256_expand, "0x20000006", %progbits
     .balign 4
     .globl duo_speck128_256_expand
     .type duo_speck128_256_expand, %function
 duo_speck128_256_expand:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck128.duo:51 */
+    .cfi_def_cfa_offset 48
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #104                  /* control */
+    .cfi_def_cfa_offset 152
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -152
     str lr, [sp, #8]                    /* clear */
+    .cfi_offset 14, -144
     str lr, [sp, #12]                   /* clear */
+    .cfi_offset 14, -140
     str lr, [sp, #16]                   /* clear */
+    .cfi_offset 14, -136
     str lr, [sp, #20]                   /* clear */
+    .cfi_offset 14, -132
     str lr, [sp, #24]                   /* clear */
+    .cfi_offset 14, -128
     str lr, [sp, #28]                   /* clear */
+    .cfi_offset 14, -124
     str lr, [sp, #32]                   /* clear */
+    .cfi_offset 14, -120
     str lr, [sp, #36]                   /* clear */
+    .cfi_offset 14, -116
     str lr, [sp, #40]                   /* clear */
+    .cfi_offset 14, -112
     str lr, [sp, #44]                   /* clear */
+    .cfi_offset 14, -108
     str lr, [sp, #48]                   /* clear */
+    .cfi_offset 14, -104
     str lr, [sp, #52]                   /* clear */
+    .cfi_offset 14, -100
     str lr, [sp, #56]                   /* clear */
+    .cfi_offset 14, -96
     str lr, [sp, #60]                   /* clear */
+    .cfi_offset 14, -92
     str lr, [sp, #64]                   /* clear */
+    .cfi_offset 14, -88
     str lr, [sp, #68]                   /* clear */
+    .cfi_offset 14, -84
     str lr, [sp, #72]                   /* clear */
+    .cfi_offset 14, -80
     str lr, [sp, #76]                   /* clear */
+    .cfi_offset 14, -76
     str lr, [sp, #80]                   /* clear */
+    .cfi_offset 14, -72
     str lr, [sp, #84]                   /* clear */
+    .cfi_offset 14, -68
     str lr, [sp, #88]                   /* clear */
+    .cfi_offset 14, -64
     str lr, [sp, #92]                   /* clear */
+    .cfi_offset 14, -60
     str lr, [sp, #96]                   /* clear */
+    .cfi_offset 14, -56
     str lr, [sp, #100]                  /* clear */
+    .cfi_offset 14, -52
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -2700,6 +3059,7 @@ duo_speck128_256_expand:
     str r1, [sp, #40]                   /* control */
     mov.w r1, #3                        /* control */
 .Lduo_speck128_256_expand_1_group:
+    .cfi_offset 14, -4
     str r3, [sp, #8]                    /* spill */
     str r5, [sp, #16]                   /* spill */
     str r6, [sp, #20]                   /* spill */
@@ -3032,9 +3392,11 @@ duo_speck128_256_expand:
     str lr, [sp, #108]                  /* clear */
     str lr, [sp, #112]                  /* clear */
     add.w sp, sp, #116                  /* control */
+    .cfi_def_cfa_offset 36
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck128_256_expand, . - duo_speck128_256_expand
     duo_record duo_speck128_256_expand, "duo_speck128_256_expand(out keys: [u32; 68], independent key: [u32; 8]), 68 random words, answers c89577881b8ca9e2"
 
@@ -3045,25 +3407,50 @@ duo_speck128_256_expand:
  * 8404 instructions run: 5584 logic, 1299 clear, 1096 spill, 277 control, 148 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck128_128_encrypt, "ax", %progbits, unique, 14
+    .section .text.duo_speck128_128_encrypt, "0x20000006", %progbits, unique, 14
     .balign 4
     .globl duo_speck128_256_encrypt
     .type duo_speck128_256_encrypt, %function
 duo_speck128_256_encrypt:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck128.duo:55 */
+    .cfi_def_cfa_offset 52
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #52                   /* control */
+    .cfi_def_cfa_offset 104
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -104
     str lr, [sp, #8]                    /* clear */
+    .cfi_offset 14, -96
     str lr, [sp, #12]                   /* clear */
+    .cfi_offset 14, -92
     str lr, [sp, #16]                   /* clear */
+    .cfi_offset 14, -88
     str lr, [sp, #20]                   /* clear */
+    .cfi_offset 14, -84
     str lr, [sp, #24]                   /* clear */
+    .cfi_offset 14, -80
     str lr, [sp, #28]                   /* clear */
+    .cfi_offset 14, -76
     str lr, [sp, #32]                   /* clear */
+    .cfi_offset 14, -72
     str lr, [sp, #36]                   /* clear */
+    .cfi_offset 14, -68
     str lr, [sp, #40]                   /* clear */
+    .cfi_offset 14, -64
     str lr, [sp, #44]                   /* clear */
+    .cfi_offset 14, -60
     str lr, [sp, #48]                   /* clear */
+    .cfi_offset 14, -56
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -3194,6 +3581,7 @@ duo_reveal.19:
     str lr, [sp, #40]                   /* clear */
     str lr, [sp, #44]                   /* clear */
     str lr, [sp, #48]                   /* clear */
+    .cfi_offset 14, -4
     ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
     msr primask, r1                     /* control */
@@ -3202,9 +3590,11 @@ duo_reveal.19:
     str lr, [sp, #60]                   /* clear */
     str lr, [sp, #64]                   /* clear */
     add.w sp, sp, #68                   /* control */
+    .cfi_def_cfa_offset 36
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck128_256_encrypt, . - duo_speck128_256_encrypt
     duo_record duo_speck128_256_encrypt, "duo_speck128_256_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 4 random words, answers d78cac4561f6b15e", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19
 
@@ -3215,24 +3605,48 @@ duo_reveal.19:
  * 8588 instructions run: 5720 logic, 1319 clear, 1090 spill, 311 control, 148 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck128_128_decrypt, "ax", %progbits, unique, 15
+    .section .text.duo_speck128_128_decrypt, "0x20000006", %progbits, unique, 15
     .balign 4
     .globl duo_speck128_256_decrypt
     .type duo_speck128_256_decrypt, %function
 duo_speck128_256_decrypt:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck128.duo:59 */
+    .cfi_def_cfa_offset 52
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #48                   /* control */
+    .cfi_def_cfa_offset 100
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -100
     str lr, [sp, #8]                    /* clear */
+    .cfi_offset 14, -92
     str lr, [sp, #12]                   /* clear */
+    .cfi_offset 14, -88
     str lr, [sp, #16]                   /* clear */
+    .cfi_offset 14, -84
     str lr, [sp, #20]                   /* clear */
+    .cfi_offset 14, -80
     str lr, [sp, #24]                   /* clear */
+    .cfi_offset 14, -76
     str lr, [sp, #28]                   /* clear */
+    .cfi_offset 14, -72
     str lr, [sp, #32]                   /* clear */
+    .cfi_offset 14, -68
     str lr, [sp, #36]                   /* clear */
+    .cfi_offset 14, -64
     str lr, [sp, #40]                   /* clear */
+    .cfi_offset 14, -60
     str lr, [sp, #44]                   /* clear */
+    .cfi_offset 14, -56
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -3251,6 +3665,7 @@ duo_speck128_256_decrypt:
     eor.w r7, r7, r8
     eor.w r9, r9, r1
     str r3, [sp, #44]                   /* spill */
+    .cfi_offset 14, -60
     str r5, [sp, #48]                   /* spill */
     str r0, [sp, #52]                   /* spill */
     mov.w r0, #34                       /* control */
@@ -3320,10 +3735,12 @@ duo_speck128_256_decrypt:
     orr.w r6, lr, lr                    /* clear */
     ldr r6, [sp, #36]                   /* spill */
     str r6, [sp, #44]                   /* spill */
+    .cfi_offset 14, -56
     orr.w r8, lr, lr                    /* clear */
     ldr r8, [sp, #40]                   /* spill */
     orr.w lr, lr, lr                    /* clear */
     str r8, [sp, #48]                   /* spill */
+    .cfi_offset 14, -52
     mov r8, r1                          /* spill */
     orr.w lr, lr, lr                    /* clear */
     mov r9, r0                          /* spill */
@@ -3370,6 +3787,7 @@ duo_reveal.23:
     str lr, [sp, #40]                   /* clear */
     str lr, [sp, #44]                   /* clear */
     str lr, [sp, #48]                   /* clear */
+    .cfi_offset 14, -4
     ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
     msr primask, r1                     /* control */
@@ -3377,9 +3795,11 @@ duo_reveal.23:
     str lr, [sp, #56]                   /* clear */
     str lr, [sp, #60]                   /* clear */
     add.w sp, sp, #64                   /* control */
+    .cfi_def_cfa_offset 36
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck128_256_decrypt, . - duo_speck128_256_decrypt
     duo_record duo_speck128_256_decrypt, "duo_speck128_256_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 4 random words, answers d2930c4dd8ab3afd", duo_reveal.20, duo_reveal.21, duo_reveal.22, duo_reveal.23
 
@@ -3390,26 +3810,52 @@ duo_reveal.23:
  * 8391 instructions run: 5576 logic, 1290 clear, 1096 spill, 277 control, 152 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck128_128_encrypt, "ax", %progbits, unique, 16
+    .section .text.duo_speck128_128_encrypt, "0x20000006", %progbits, unique, 16
     .balign 4
     .globl duo_speck128_256_encrypt_shares
     .type duo_speck128_256_encrypt_shares, %function
 duo_speck128_256_encrypt_shares:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck128.duo:63 */
+    .cfi_def_cfa_offset 48
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #56                   /* control */
+    .cfi_def_cfa_offset 104
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -104
     str lr, [sp, #8]                    /* clear */
+    .cfi_offset 14, -96
     str lr, [sp, #12]                   /* clear */
+    .cfi_offset 14, -92
     str lr, [sp, #16]                   /* clear */
+    .cfi_offset 14, -88
     str lr, [sp, #20]                   /* clear */
+    .cfi_offset 14, -84
     str lr, [sp, #24]                   /* clear */
+    .cfi_offset 14, -80
     str lr, [sp, #28]                   /* clear */
+    .cfi_offset 14, -76
     str lr, [sp, #32]                   /* clear */
+    .cfi_offset 14, -72
     str lr, [sp, #36]                   /* clear */
+    .cfi_offset 14, -68
     str lr, [sp, #40]                   /* clear */
+    .cfi_offset 14, -64
     str lr, [sp, #44]                   /* clear */
+    .cfi_offset 14, -60
     str lr, [sp, #48]                   /* clear */
+    .cfi_offset 14, -56
     str lr, [sp, #52]                   /* clear */
+    .cfi_offset 14, -52
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -3536,13 +3982,16 @@ duo_speck128_256_encrypt_shares:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r1                     /* control */
     str lr, [sp, #52]                   /* clear */
+    .cfi_offset 14, -4
     str lr, [sp, #56]                   /* clear */
     str lr, [sp, #60]                   /* clear */
     str lr, [sp, #64]                   /* clear */
     add.w sp, sp, #68                   /* control */
+    .cfi_def_cfa_offset 36
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck128_256_encrypt_shares, . - duo_speck128_256_encrypt_shares
     duo_record duo_speck128_256_encrypt_shares, "duo_speck128_256_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 68]), 0 random words, answers d78cac4561f6b15e"
 
@@ -3553,25 +4002,50 @@ duo_speck128_256_encrypt_shares:
  * 8711 instructions run: 5712 logic, 1446 clear, 1090 spill, 311 control, 152 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck128_128_decrypt, "ax", %progbits, unique, 17
+    .section .text.duo_speck128_128_decrypt, "0x20000006", %progbits, unique, 17
     .balign 4
     .globl duo_speck128_256_decrypt_shares
     .type duo_speck128_256_decrypt_shares, %function
 duo_speck128_256_decrypt_shares:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck128.duo:67 */
+    .cfi_def_cfa_offset 48
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #52                   /* control */
+    .cfi_def_cfa_offset 100
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -100
     str lr, [sp, #8]                    /* clear */
+    .cfi_offset 14, -92
     str lr, [sp, #12]                   /* clear */
+    .cfi_offset 14, -88
     str lr, [sp, #16]                   /* clear */
+    .cfi_offset 14, -84
     str lr, [sp, #20]                   /* clear */
+    .cfi_offset 14, -80
     str lr, [sp, #24]                   /* clear */
+    .cfi_offset 14, -76
     str lr, [sp, #28]                   /* clear */
+    .cfi_offset 14, -72
     str lr, [sp, #32]                   /* clear */
+    .cfi_offset 14, -68
     str lr, [sp, #36]                   /* clear */
+    .cfi_offset 14, -64
     str lr, [sp, #40]                   /* clear */
+    .cfi_offset 14, -60
     str lr, [sp, #44]                   /* clear */
+    .cfi_offset 14, -56
     str lr, [sp, #48]                   /* clear */
+    .cfi_offset 14, -52
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -3587,6 +4061,7 @@ duo_speck128_256_decrypt_shares:
     ldr r8, [r0, #28]                   /* memory */
     str r2, [sp, #44]                   /* spill */
     str r3, [sp, #48]                   /* spill */
+    .cfi_offset 14, -60
     str r0, [sp, #52]                   /* spill */
     mov.w r0, #34                       /* control */
     mov.w r0, #12                       /* control */
@@ -3657,10 +4132,12 @@ duo_speck128_256_decrypt_shares:
     orr.w r6, lr, lr                    /* clear */
     ldr r6, [sp, #36]                   /* spill */
     str r6, [sp, #44]                   /* spill */
+    .cfi_offset 14, -56
     orr.w r8, lr, lr                    /* clear */
     ldr r8, [sp, #40]                   /* spill */
     orr.w lr, lr, lr                    /* clear */
     str r8, [sp, #48]                   /* spill */
+    .cfi_offset 14, -52
     orr.w lr, lr, lr                    /* clear */
     mov r6, r0                          /* spill */
     mov r0, r4                          /* spill */
@@ -3705,6 +4182,7 @@ duo_speck128_256_decrypt_shares:
     str lr, [sp, #40]                   /* clear */
     str lr, [sp, #44]                   /* clear */
     str lr, [sp, #48]                   /* clear */
+    .cfi_offset 14, -4
     ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
     msr primask, r1                     /* control */
@@ -3712,9 +4190,11 @@ duo_speck128_256_decrypt_shares:
     str lr, [sp, #56]                   /* clear */
     str lr, [sp, #60]                   /* clear */
     add.w sp, sp, #64                   /* control */
+    .cfi_def_cfa_offset 36
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck128_256_decrypt_shares, . - duo_speck128_256_decrypt_shares
     duo_record duo_speck128_256_decrypt_shares, "duo_speck128_256_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 68]), 0 random words, answers d2930c4dd8ab3afd"
 

@@ -10,6 +10,20 @@
 
     .syntax unified
     .thumb
+#if defined(__clang__) || defined(__linux__)
+    .pushsection .note.GNU-stack, "", %progbits
+    .popsection
+#endif
+    .cfi_sections .debug_frame
+#ifndef __clang__
+    .pushsection .text, "0x20000006", %progbits
+    .popsection
+#endif
+#ifdef __ARM_FEATURE_BTI_DEFAULT
+#define DUO_LANDING_PAD .inst.w 0xf3af800f
+#else
+#define DUO_LANDING_PAD
+#endif
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -55,6 +69,8 @@
     .endm
 #elif defined(DUO_INTERRUPTS_HOOKS)
     .macro duo_call hook
+    .cfi_remember_state
+    .cfi_undefined 14
     push {r0, r1, r2, r3, r12, lr}
     mov r0, sp
     mrs r1, apsr
@@ -66,6 +82,7 @@
     .inst.w 0xf3818800
     mov sp, r0
     pop {r0, r1, r2, r3, r12, lr}
+    .cfi_restore_state
     .endm
     .macro cpsid mask
     duo_call duo_interrupts_enter
@@ -76,10 +93,11 @@
 #endif
 #endif
 
-    .section .text.duo_speck64_remask, "ax", %progbits, unique, 1
+    .section .text.duo_speck64_remask, "0x20000006", %progbits, unique, 1
     .balign 4
     .type duo_remask.0, %function
 duo_remask.0:
+    .cfi_startproc
     ldr r2, [r0, #0]                    /* memory stored.duo:18 */
     ldr r3, [r1, #0]                    /* memory */
     ldr r12, [r0, #4]                   /* memory */
@@ -278,10 +296,12 @@ duo_remask.0:
     str r2, [r0, #208]                  /* memory */
     eor.w r1, r1, r12                   /* stored.duo:11 */
     str lr, [sp, #0]                    /* clear stored.duo:18 */
+    .cfi_offset 14, 0
     str r1, [r0, #212]                  /* memory */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_remask.0, . - duo_remask.0
     duo_record duo_remask.0, "routine"
 
@@ -292,17 +312,34 @@ duo_remask.0:
  * 226 instructions run: 135 memory, 54 logic, 27 clear, 10 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_speck64_remask, "ax", %progbits
+    .section .text.duo_speck64_remask, "0x20000006", %progbits
     .balign 4
     .globl duo_speck64_remask
     .type duo_speck64_remask, %function
 duo_speck64_remask:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:17 */
+    .cfi_def_cfa_offset 44
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #20                   /* control */
+    .cfi_def_cfa_offset 64
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -64
     str lr, [sp, #8]                    /* clear */
+    .cfi_offset 14, -56
     str lr, [sp, #12]                   /* clear */
+    .cfi_offset 14, -52
     str lr, [sp, #16]                   /* clear */
+    .cfi_offset 14, -48
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -315,6 +352,7 @@ duo_speck64_remask:
     str lr, [sp, #8]                    /* clear */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
+    .cfi_offset 14, -64
     str lr, [sp, #20]                   /* clear */
     str lr, [sp, #24]                   /* clear */
     ldm.w sp, {r0, r1, r2, r3, r4, r5, r6} /* clear */
@@ -322,9 +360,12 @@ duo_speck64_remask:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r8                     /* control */
     add.w sp, sp, #28                   /* control */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_remask, . - duo_speck64_remask
     duo_record duo_speck64_remask, "duo_speck64_remask(independent inout keys: [u32; 27]), 27 random words, answers 56764138c968cf17"
 
@@ -335,20 +376,40 @@ duo_speck64_remask:
  * 2763 instructions run: 1752 logic, 531 clear, 226 spill, 170 control, 84 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_96_expand, "ax", %progbits
+    .section .text.duo_speck64_96_expand, "0x20000006", %progbits
     .balign 4
     .globl duo_speck64_96_expand
     .type duo_speck64_96_expand, %function
 duo_speck64_96_expand:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:23 */
+    .cfi_def_cfa_offset 48
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #32                   /* control */
+    .cfi_def_cfa_offset 80
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -80
     str lr, [sp, #8]                    /* clear */
+    .cfi_offset 14, -72
     str lr, [sp, #12]                   /* clear */
+    .cfi_offset 14, -68
     str lr, [sp, #16]                   /* clear */
+    .cfi_offset 14, -64
     str lr, [sp, #20]                   /* clear */
+    .cfi_offset 14, -60
     str lr, [sp, #24]                   /* clear */
+    .cfi_offset 14, -56
     str lr, [sp, #28]                   /* clear */
+    .cfi_offset 14, -52
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -370,6 +431,7 @@ duo_speck64_96_expand:
     str lr, [r0, #4]                    /* clear speck.duo:29 */
     str r2, [r0, #4]                    /* memory */
     str r5, [sp, #28]                   /* spill */
+    .cfi_offset 14, -56
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
     str r7, [sp, #32]                   /* spill */
@@ -377,12 +439,14 @@ duo_speck64_96_expand:
     mov.w r5, #0                        /* control */
     mov.w r2, #4                        /* control */
     str r2, [sp, #24]                   /* control */
+    .cfi_offset 14, -60
     mov.w r2, #5                        /* control */
     subs.w r2, r2, #1                   /* control */
     bne.w .Lduo_speck64_96_expand_1     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
 .Lduo_speck64_96_expand_1_group:
+    .cfi_offset 14, -4
     str r3, [sp, #8]                    /* spill */
     str r6, [sp, #16]                   /* spill */
     orr.w r3, lr, lr                    /* clear */
@@ -537,16 +601,19 @@ duo_speck64_96_expand:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r1                     /* control */
     add.w sp, sp, #44                   /* control */
+    .cfi_def_cfa_offset 36
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_96_expand, . - duo_speck64_96_expand
     duo_record duo_speck64_96_expand, "duo_speck64_96_expand(out keys: [u32; 26], independent key: [u32; 3]), 26 random words, answers 5006d39059cb00d6"
 
-    .section .text.duo_speck64_remask, "ax", %progbits, unique, 4
+    .section .text.duo_speck64_remask, "0x20000006", %progbits, unique, 4
     .balign 4
     .type duo_rounds.3, %function
 duo_rounds.3:
+    .cfi_startproc
     mov.w r4, #13                       /* control */
     mov.w r4, #3                        /* control */
     str r4, [sp, #24]                   /* control */
@@ -571,6 +638,7 @@ duo_rounds.3:
     orr.w r2, lr, lr                    /* clear */
     ldr r5, [sp, #4]                    /* clear */
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, 0
     orr.w r1, lr, lr                    /* clear */
     msr primask, r5                     /* control */
     isb                                 /* control */
@@ -583,6 +651,7 @@ duo_rounds.3:
     ldr r2, [sp, #16]                   /* spill */
     ldr r3, [sp, #20]                   /* spill */
 .Lduo_rounds.3_1:
+    .cfi_restore 14
     eor.w r0, r1, r0, ror #8            /* speck.duo:7 */
     orr.w r5, lr, lr                    /* clear */
     and.w r5, r1, r0
@@ -763,6 +832,7 @@ duo_rounds.3:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_rounds.3, . - duo_rounds.3
     duo_record duo_rounds.3, "routine"
 
@@ -773,19 +843,38 @@ duo_rounds.3:
  * 2523 instructions run: 1852 logic, 373 clear, 193 memory, 78 control, 27 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_remask, "ax", %progbits, unique, 5
+    .section .text.duo_speck64_remask, "0x20000006", %progbits, unique, 5
     .balign 4
     .globl duo_speck64_96_encrypt_alone
     .type duo_speck64_96_encrypt_alone, %function
 duo_speck64_96_encrypt_alone:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:27 */
+    .cfi_def_cfa_offset 52
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #28                   /* control */
+    .cfi_def_cfa_offset 80
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -80
     str lr, [sp, #8]                    /* clear */
+    .cfi_offset 14, -72
     str lr, [sp, #12]                   /* clear */
+    .cfi_offset 14, -68
     str lr, [sp, #16]                   /* clear */
+    .cfi_offset 14, -64
     str lr, [sp, #20]                   /* clear */
+    .cfi_offset 14, -60
     str lr, [sp, #24]                   /* clear */
+    .cfi_offset 14, -56
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -827,6 +916,7 @@ duo_reveal.1:
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
     str lr, [sp, #24]                   /* clear */
+    .cfi_offset 14, -80
     str lr, [sp, #28]                   /* clear */
     str lr, [sp, #32]                   /* clear */
     str lr, [sp, #36]                   /* clear */
@@ -836,16 +926,20 @@ duo_reveal.1:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r1                     /* control */
     add.w sp, sp, #44                   /* control */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_96_encrypt_alone, . - duo_speck64_96_encrypt_alone
     duo_record duo_speck64_96_encrypt_alone, "duo_speck64_96_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words, answers 41fe19ec532597d3", duo_reveal.0, duo_reveal.1
 
-    .section .text.duo_speck64_96_encrypt, "ax", %progbits, unique, 6
+    .section .text.duo_speck64_96_encrypt, "0x20000006", %progbits, unique, 6
     .balign 4
     .type duo_rounds.5, %function
 duo_rounds.5:
+    .cfi_startproc
     mov.w r4, #13                       /* control */
     mov.w r4, #3                        /* control */
     str r4, [sp, #24]                   /* control */
@@ -870,6 +964,7 @@ duo_rounds.5:
     orr.w r2, lr, lr                    /* clear */
     ldr r5, [sp, #4]                    /* clear */
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, 0
     orr.w r1, lr, lr                    /* clear */
     msr primask, r5                     /* control */
     isb                                 /* control */
@@ -882,6 +977,7 @@ duo_rounds.5:
     ldr r2, [sp, #16]                   /* spill */
     ldr r3, [sp, #20]                   /* spill */
 .Lduo_rounds.5_1:
+    .cfi_restore 14
     eor.w r0, r1, r0, ror #8            /* speck.duo:7 */
     orr.w r5, lr, lr                    /* clear */
     and.w r5, r1, r0
@@ -1062,6 +1158,7 @@ duo_rounds.5:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_rounds.5, . - duo_rounds.5
     duo_record duo_rounds.5, "routine"
 
@@ -1072,16 +1169,32 @@ duo_rounds.5:
  * 2308 instructions run: 1798 logic, 353 clear, 76 control, 58 memory, 23 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_96_encrypt, "ax", %progbits
+    .section .text.duo_speck64_96_encrypt, "0x20000006", %progbits
     .balign 4
     .globl duo_speck64_96_encrypt
     .type duo_speck64_96_encrypt, %function
 duo_speck64_96_encrypt:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:33 */
+    .cfi_def_cfa_offset 52
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #16                   /* control */
+    .cfi_def_cfa_offset 68
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -68
     str lr, [sp, #8]                    /* clear */
+    .cfi_offset 14, -60
     str lr, [sp, #12]                   /* clear */
+    .cfi_offset 14, -56
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -1111,6 +1224,7 @@ duo_reveal.3:
     str r0, [lr, #4]                    /* memory */
     str lr, [sp, #8]                    /* clear duo_speck64.duo:33 */
     str lr, [sp, #12]                   /* clear */
+    .cfi_offset 14, -68
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
     str lr, [sp, #24]                   /* clear */
@@ -1120,9 +1234,12 @@ duo_reveal.3:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r9                     /* control */
     add.w sp, sp, #32                   /* control */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_96_encrypt, . - duo_speck64_96_encrypt
     duo_record duo_speck64_96_encrypt, "duo_speck64_96_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words, answers 4b909f4898a25d5c", duo_reveal.2, duo_reveal.3
 
@@ -1133,17 +1250,34 @@ duo_reveal.3:
  * 2312 instructions run: 1794 logic, 359 clear, 76 control, 60 memory, 23 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_96_encrypt, "ax", %progbits, unique, 8
+    .section .text.duo_speck64_96_encrypt, "0x20000006", %progbits, unique, 8
     .balign 4
     .globl duo_speck64_96_encrypt_shares
     .type duo_speck64_96_encrypt_shares, %function
 duo_speck64_96_encrypt_shares:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:37 */
+    .cfi_def_cfa_offset 48
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #20                   /* control */
+    .cfi_def_cfa_offset 68
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -68
     str lr, [sp, #8]                    /* clear */
+    .cfi_offset 14, -60
     str lr, [sp, #12]                   /* clear */
+    .cfi_offset 14, -56
     str lr, [sp, #16]                   /* clear */
+    .cfi_offset 14, -52
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -1175,6 +1309,7 @@ duo_speck64_96_encrypt_shares:
     str lr, [sp, #8]                    /* clear duo_speck64.duo:37 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
+    .cfi_offset 14, -68
     str lr, [sp, #20]                   /* clear */
     str lr, [sp, #24]                   /* clear */
     str lr, [sp, #28]                   /* clear */
@@ -1183,16 +1318,20 @@ duo_speck64_96_encrypt_shares:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r9                     /* control */
     add.w sp, sp, #32                   /* control */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_96_encrypt_shares, . - duo_speck64_96_encrypt_shares
     duo_record duo_speck64_96_encrypt_shares, "duo_speck64_96_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words, answers 4b909f4898a25d5c"
 
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 9
+    .section .text.duo_speck64_96_encrypt_batch, "0x20000006", %progbits, unique, 9
     .balign 4
     .type duo_gather.8, %function
 duo_gather.8:
+    .cfi_startproc
     mov.w r2, #4                        /* control */
 .Lduo_gather.8_1:
     ldr r3, [r0, #8]                    /* memory batch.duo:35 */
@@ -1269,13 +1408,15 @@ duo_gather.8:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_gather.8, . - duo_gather.8
     duo_record duo_gather.8, "routine"
 
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 10
+    .section .text.duo_speck64_96_encrypt_batch, "0x20000006", %progbits, unique, 10
     .balign 4
     .type duo_enter.9, %function
 duo_enter.9:
+    .cfi_startproc
     mov.w r12, #4                       /* control */
     movw r4, #0xffff                    /* control */
 .Lduo_enter.9_1:
@@ -1349,13 +1490,15 @@ duo_enter.9:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_enter.9, . - duo_enter.9
     duo_record duo_enter.9, "routine"
 
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 11
+    .section .text.duo_speck64_96_encrypt_batch, "0x20000006", %progbits, unique, 11
     .balign 4
     .type duo_enter.10, %function
 duo_enter.10:
+    .cfi_startproc
     ldr r3, [r0, #0]                    /* memory boundary.duo:12 */
     ldr r12, [r0, #4]                   /* memory */
     ldr r4, [r0, #8]                    /* memory */
@@ -1373,6 +1516,7 @@ duo_enter.10:
     ldr r0, [sp, #24]                   /* spill */
     str r0, [sp, #80]                   /* memory */
     str lr, [sp, #28]                   /* spill */
+    .cfi_offset 14, 28
     mov.w lr, #2                        /* control */
     add.w r0, sp, #56                   /* control */
 .Lduo_enter.10_1:
@@ -1425,13 +1569,15 @@ duo_enter.10:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_enter.10, . - duo_enter.10
     duo_record duo_enter.10, "routine"
 
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 12
+    .section .text.duo_speck64_96_encrypt_batch, "0x20000006", %progbits, unique, 12
     .balign 4
     .type duo_round.11, %function
 duo_round.11:
+    .cfi_startproc
     orr.w r4, lr, lr                    /* clear batch.duo:22 */
     ldr r4, [r0, #320]                  /* memory */
     orr.w r5, lr, lr                    /* clear rows.duo:36 */
@@ -2084,13 +2230,15 @@ duo_round.11:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_round.11, . - duo_round.11
     duo_record duo_round.11, "routine"
 
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 13
+    .section .text.duo_speck64_96_encrypt_batch, "0x20000006", %progbits, unique, 13
     .balign 4
     .type duo_leave.12, %function
 duo_leave.12:
+    .cfi_startproc
     ldr r2, [r0, #4]                    /* memory rows.duo:24 */
     ldr r3, [r0, #12]                   /* memory */
     mov.w r12, #8                       /* control */
@@ -2144,13 +2292,15 @@ duo_reveal.7:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_leave.12, . - duo_leave.12
     duo_record duo_leave.12, "routine", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 14
+    .section .text.duo_speck64_96_encrypt_batch, "0x20000006", %progbits, unique, 14
     .balign 4
     .type duo_reveal_sum.13, %function
 duo_reveal_sum.13:
+    .cfi_startproc
     mov r5, lr                          /* clear */
     mov r6, lr                          /* clear */
     mov r7, lr                          /* clear */
@@ -2164,6 +2314,7 @@ duo_reveal_sum.13:
     orr.w r4, lr, lr                    /* clear */
     ldr r2, [sp, #4]                    /* clear */
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, 0
     orr.w r3, lr, lr                    /* clear */
     msr primask, r2                     /* control */
     isb                                 /* control */
@@ -2172,6 +2323,7 @@ duo_reveal_sum.13:
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
     str lr, [sp, #28]                   /* spill */
+    .cfi_offset 14, 28
     mov.w lr, #2                        /* control */
 .Lduo_reveal_sum.13_1:
     str lr, [sp, #32]                   /* spill */
@@ -2284,6 +2436,7 @@ duo_reveal_sum.13:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_reveal_sum.13, . - duo_reveal_sum.13
     duo_record duo_reveal_sum.13, "routine"
 
@@ -2294,14 +2447,28 @@ duo_reveal_sum.13:
  * 21310 instructions run: 13732 logic, 5036 memory, 1388 clear, 791 control, 363 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits
+    .section .text.duo_speck64_96_encrypt_batch, "0x20000006", %progbits
     .balign 4
     .globl duo_speck64_96_encrypt_batch
     .type duo_speck64_96_encrypt_batch, %function
 duo_speck64_96_encrypt_batch:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:41 */
+    .cfi_def_cfa_offset 52
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #1240                 /* control */
+    .cfi_def_cfa_offset 1292
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -1292
     add.w r12, sp, #8                   /* control */
     mov.w lr, #26                       /* control */
 .Lduo_speck64_96_encrypt_batch_enter:
@@ -2338,6 +2505,7 @@ duo_speck64_96_encrypt_batch:
     ldr r0, [sp, #220]                  /* spill */
     mov.w r1, #0                        /* control */
 .Lduo_speck64_96_encrypt_batch_1:
+    .cfi_offset 14, -4
     add.w r2, r1, #1                    /* control batch.duo:84 */
     and.w r2, r2, #1                    /* control */
     add.w r3, sp, #232                  /* control */
@@ -2424,16 +2592,19 @@ duo_speck64_96_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     add.w sp, sp, #1256                 /* control */
+    .cfi_def_cfa_offset 36
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_96_encrypt_batch, . - duo_speck64_96_encrypt_batch
     duo_record duo_speck64_96_encrypt_batch, "duo_speck64_96_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 4 random words, answers ecad1babddf64cd7"
 
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 16
+    .section .text.duo_speck64_96_encrypt_batch, "0x20000006", %progbits, unique, 16
     .balign 4
     .type duo_transpose_in_place.15, %function
 duo_transpose_in_place.15:
+    .cfi_startproc
     mov.w r1, #8                        /* control */
     mov r2, r0                          /* spill */
 .Lduo_transpose_in_place.15_1:
@@ -2466,6 +2637,7 @@ duo_transpose_in_place.15:
     ldr r9, [r0, #28]                   /* memory <std>/slicing.duo:28 */
     ldr r10, [r0, #20]                  /* memory */
     str lr, [sp, #0]                    /* clear <std>/slicing.duo:44 */
+    .cfi_offset 14, 0
     str r4, [r0, #0]                    /* memory */
     eor.w r4, r9, r10, lsr #1           /* <std>/slicing.duo:15 */
     and.w r4, r4, #0x55555555
@@ -2656,13 +2828,15 @@ duo_transpose_in_place.15:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_transpose_in_place.15, . - duo_transpose_in_place.15
     duo_record duo_transpose_in_place.15, "routine"
 
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 17
+    .section .text.duo_speck64_96_encrypt_batch, "0x20000006", %progbits, unique, 17
     .balign 4
     .type duo_enter.16, %function
 duo_enter.16:
+    .cfi_startproc
     ldr r2, [r0, #4]                    /* memory boundary.duo:12 */
     ldr r3, [r0, #12]                   /* memory */
     ldr r12, [r0, #20]                  /* memory */
@@ -2688,6 +2862,7 @@ duo_enter.16:
     orr.w r8, lr, lr                    /* clear */
     ldr r4, [sp, #4]                    /* clear */
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, 0
     orr.w r7, lr, lr                    /* clear */
     msr primask, r4                     /* control */
     isb                                 /* control */
@@ -2718,6 +2893,7 @@ duo_enter.16:
     nop                                 /* clear */
     nop                                 /* clear */
     str lr, [sp, #32]                   /* spill */
+    .cfi_offset 14, 32
     str r2, [sp, #36]                   /* spill */
     str r6, [sp, #40]                   /* spill */
     str r7, [sp, #44]                   /* spill */
@@ -2792,13 +2968,15 @@ duo_enter.16:
     bx r6                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_enter.16, . - duo_enter.16
     duo_record duo_enter.16, "routine"
 
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 18
+    .section .text.duo_speck64_96_encrypt_batch, "0x20000006", %progbits, unique, 18
     .balign 4
     .type duo_replace.17, %function
 duo_replace.17:
+    .cfi_startproc
     mov.w r2, #2                        /* control */
     mov r6, lr                          /* clear */
     mov r7, lr                          /* clear */
@@ -2812,6 +2990,7 @@ duo_replace.17:
     orr.w r5, lr, lr                    /* clear */
     ldr r3, [sp, #4]                    /* clear */
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, 0
     orr.w r4, lr, lr                    /* clear */
     msr primask, r3                     /* control */
     isb                                 /* control */
@@ -2820,6 +2999,7 @@ duo_replace.17:
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
 .Lduo_replace.17_1:
+    .cfi_restore 14
     ldr r3, [r0, #4]                    /* memory batch.duo:70 */
     ldr r12, [r0, #12]                  /* memory */
     mov.w r4, #16                       /* control */
@@ -2857,6 +3037,7 @@ duo_replace.17:
     orr.w r8, lr, lr                    /* clear */
     ldr r3, [sp, #4]                    /* clear */
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, 0
     orr.w r7, lr, lr                    /* clear */
     msr primask, r3                     /* control */
     isb                                 /* control */
@@ -2865,6 +3046,7 @@ duo_replace.17:
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
     str lr, [sp, #32]                   /* spill */
+    .cfi_offset 14, 32
     str r2, [sp, #36]                   /* spill */
     str r6, [sp, #40]                   /* spill */
     str r5, [sp, #44]                   /* spill */
@@ -2922,6 +3104,7 @@ duo_replace.17:
     bx r5                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_replace.17, . - duo_replace.17
     duo_record duo_replace.17, "routine"
 
@@ -2932,14 +3115,28 @@ duo_replace.17:
  * 25906 instructions run: 15140 logic, 7020 memory, 2097 clear, 1291 control, 358 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 19
+    .section .text.duo_speck64_96_encrypt_batch, "0x20000006", %progbits, unique, 19
     .balign 4
     .globl duo_speck64_96_encrypt_batch_shares
     .type duo_speck64_96_encrypt_batch_shares, %function
 duo_speck64_96_encrypt_batch_shares:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:46 */
+    .cfi_def_cfa_offset 48
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     subw sp, sp, #1116                  /* control */
+    .cfi_def_cfa_offset 1164
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -1164
     add.w r12, sp, #8                   /* control */
     mov.w lr, #20                       /* control */
 .Lduo_speck64_96_encrypt_batch_shares_enter:
@@ -2971,12 +3168,14 @@ duo_speck64_96_encrypt_batch_shares:
     str r1, [sp, #92]                   /* spill */
     add.w r1, sp, #104                  /* control */
     bl duo_enter.16                     /* control */
+    DUO_LANDING_PAD
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #26                       /* control */
     ldr r0, [sp, #92]                   /* spill */
     mov.w r1, #0                        /* control */
 .Lduo_speck64_96_encrypt_batch_shares_1:
+    .cfi_offset 14, -4
     add.w r2, r1, #1                    /* control batch.duo:84 */
     and.w r2, r2, #1                    /* control */
     add.w r3, sp, #104                  /* control */
@@ -3025,6 +3224,7 @@ duo_speck64_96_encrypt_batch_shares:
     ldr r1, [sp, #88]                   /* spill */
     add.w r0, sp, #104                  /* control */
     bl duo_replace.17                   /* control */
+    DUO_LANDING_PAD
     nop                                 /* clear */
     nop                                 /* clear */
     str lr, [sp, #8]                    /* clear duo_speck64.duo:46 */
@@ -3067,16 +3267,19 @@ duo_speck64_96_encrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     add.w sp, sp, #1128                 /* control */
+    .cfi_def_cfa_offset 36
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_96_encrypt_batch_shares, . - duo_speck64_96_encrypt_batch_shares
     duo_record duo_speck64_96_encrypt_batch_shares, "duo_speck64_96_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words, answers ecad1babddf64cd7"
 
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 20
+    .section .text.duo_speck64_96_encrypt_batch, "0x20000006", %progbits, unique, 20
     .balign 4
     .type duo_leave.19, %function
 duo_leave.19:
+    .cfi_startproc
     ldr r2, [r0, #4]                    /* memory rows.duo:24 */
     ldr r3, [r0, #12]                   /* memory */
     mov.w r12, #8                       /* control */
@@ -3153,13 +3356,15 @@ duo_reveal.11:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_leave.19, . - duo_leave.19
     duo_record duo_leave.19, "routine", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11
 
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 21
+    .section .text.duo_speck64_96_encrypt_batch, "0x20000006", %progbits, unique, 21
     .balign 4
     .type duo_reveal_sum.20, %function
 duo_reveal_sum.20:
+    .cfi_startproc
     mov r7, lr                          /* clear */
     mov r8, lr                          /* clear */
     mov r9, lr                          /* clear */
@@ -3170,6 +3375,7 @@ duo_reveal_sum.20:
     orr.w r6, lr, lr                    /* clear */
     ldr r4, [sp, #4]                    /* clear */
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, 0
     orr.w r5, lr, lr                    /* clear */
     msr primask, r4                     /* control */
     isb                                 /* control */
@@ -3178,6 +3384,7 @@ duo_reveal_sum.20:
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
     str lr, [sp, #28]                   /* spill */
+    .cfi_offset 14, 28
     mov.w lr, #2                        /* control */
 .Lduo_reveal_sum.20_1:
     str lr, [sp, #32]                   /* spill */
@@ -3315,6 +3522,7 @@ duo_reveal_sum.20:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_reveal_sum.20, . - duo_reveal_sum.20
     duo_record duo_reveal_sum.20, "routine"
 
@@ -3325,13 +3533,26 @@ duo_reveal_sum.20:
  * 22282 instructions run: 14436 logic, 5228 memory, 1422 clear, 825 control, 371 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 22
+    .section .text.duo_speck64_96_encrypt_batch, "0x20000006", %progbits, unique, 22
     .balign 4
     .globl duo_speck64_96_xor_batch
     .type duo_speck64_96_xor_batch, %function
 duo_speck64_96_xor_batch:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:50 */
+    .cfi_def_cfa_offset 52
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     subw sp, sp, #1244                  /* control */
+    .cfi_def_cfa_offset 1296
     add.w r12, sp, #0                   /* control */
     mov.w lr, #21                       /* control */
 .Lduo_speck64_96_xor_batch_enter:
@@ -3461,16 +3682,19 @@ duo_speck64_96_xor_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     addw sp, sp, #1260                  /* control */
+    .cfi_def_cfa_offset 36
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_96_xor_batch, . - duo_speck64_96_xor_batch
     duo_record duo_speck64_96_xor_batch, "duo_speck64_96_xor_batch(public out output: [u32; 64], public input: [u32; 64], public counters: [u32; 64], independent keys: [u32; 26]), 4 random words, answers b137904f4a15ed76"
 
-    .section .text.duo_speck64_remask, "ax", %progbits, unique, 23
+    .section .text.duo_speck64_remask, "0x20000006", %progbits, unique, 23
     .balign 4
     .type duo_rounds.22, %function
 duo_rounds.22:
+    .cfi_startproc
     mov.w r4, #13                       /* control */
     mov.w r4, #4                        /* control */
     str r4, [sp, #24]                   /* control */
@@ -3497,6 +3721,7 @@ duo_rounds.22:
     orr.w r3, lr, lr                    /* clear */
     ldr r5, [sp, #4]                    /* clear */
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, 0
     orr.w r2, lr, lr                    /* clear */
     msr primask, r5                     /* control */
     isb                                 /* control */
@@ -3509,6 +3734,7 @@ duo_rounds.22:
     ldr r3, [sp, #16]                   /* spill */
     ldr r12, [sp, #20]                  /* spill */
 .Lduo_rounds.22_1:
+    .cfi_restore 14
     ldr r5, [r0, #200]                  /* memory narrow.duo:12 */
     orr.w r6, lr, lr                    /* clear */
     ldr r6, [sp, #0]                    /* clear */
@@ -3705,6 +3931,7 @@ duo_rounds.22:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_rounds.22, . - duo_rounds.22
     duo_record duo_rounds.22, "routine"
 
@@ -3715,19 +3942,38 @@ duo_rounds.22:
  * 2771 instructions run: 1982 logic, 475 clear, 193 memory, 86 control, 35 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_remask, "ax", %progbits, unique, 24
+    .section .text.duo_speck64_remask, "0x20000006", %progbits, unique, 24
     .balign 4
     .globl duo_speck64_96_decrypt_alone
     .type duo_speck64_96_decrypt_alone, %function
 duo_speck64_96_decrypt_alone:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:55 */
+    .cfi_def_cfa_offset 52
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #28                   /* control */
+    .cfi_def_cfa_offset 80
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -80
     str lr, [sp, #8]                    /* clear */
+    .cfi_offset 14, -72
     str lr, [sp, #12]                   /* clear */
+    .cfi_offset 14, -68
     str lr, [sp, #16]                   /* clear */
+    .cfi_offset 14, -64
     str lr, [sp, #20]                   /* clear */
+    .cfi_offset 14, -60
     str lr, [sp, #24]                   /* clear */
+    .cfi_offset 14, -56
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -3770,6 +4016,7 @@ duo_reveal.13:
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
     str lr, [sp, #24]                   /* clear */
+    .cfi_offset 14, -80
     str lr, [sp, #28]                   /* clear */
     str lr, [sp, #32]                   /* clear */
     str lr, [sp, #36]                   /* clear */
@@ -3779,16 +4026,20 @@ duo_reveal.13:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r1                     /* control */
     add.w sp, sp, #44                   /* control */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_96_decrypt_alone, . - duo_speck64_96_decrypt_alone
     duo_record duo_speck64_96_decrypt_alone, "duo_speck64_96_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words, answers 1b43f48efc79f403", duo_reveal.12, duo_reveal.13
 
-    .section .text.duo_speck64_96_decrypt, "ax", %progbits, unique, 25
+    .section .text.duo_speck64_96_decrypt, "0x20000006", %progbits, unique, 25
     .balign 4
     .type duo_rounds.24, %function
 duo_rounds.24:
+    .cfi_startproc
     mov.w r4, #13                       /* control */
     mov.w r4, #4                        /* control */
     str r4, [sp, #24]                   /* control */
@@ -3815,6 +4066,7 @@ duo_rounds.24:
     orr.w r3, lr, lr                    /* clear */
     ldr r5, [sp, #4]                    /* clear */
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, 0
     orr.w r2, lr, lr                    /* clear */
     msr primask, r5                     /* control */
     isb                                 /* control */
@@ -3827,6 +4079,7 @@ duo_rounds.24:
     ldr r3, [sp, #16]                   /* spill */
     ldr r12, [sp, #20]                  /* spill */
 .Lduo_rounds.24_1:
+    .cfi_restore 14
     ldr r5, [r0, #200]                  /* memory speck.duo:13 */
     orr.w r6, lr, lr                    /* clear */
     ldr r6, [sp, #0]                    /* clear */
@@ -4023,6 +4276,7 @@ duo_rounds.24:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_rounds.24, . - duo_rounds.24
     duo_record duo_rounds.24, "routine"
 
@@ -4033,16 +4287,32 @@ duo_rounds.24:
  * 2556 instructions run: 1928 logic, 455 clear, 84 control, 58 memory, 31 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_96_decrypt, "ax", %progbits
+    .section .text.duo_speck64_96_decrypt, "0x20000006", %progbits
     .balign 4
     .globl duo_speck64_96_decrypt
     .type duo_speck64_96_decrypt, %function
 duo_speck64_96_decrypt:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:61 */
+    .cfi_def_cfa_offset 52
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #16                   /* control */
+    .cfi_def_cfa_offset 68
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -68
     str lr, [sp, #8]                    /* clear */
+    .cfi_offset 14, -60
     str lr, [sp, #12]                   /* clear */
+    .cfi_offset 14, -56
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -4073,6 +4343,7 @@ duo_reveal.15:
     str r0, [lr, #4]                    /* memory */
     str lr, [sp, #8]                    /* clear duo_speck64.duo:61 */
     str lr, [sp, #12]                   /* clear */
+    .cfi_offset 14, -68
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
     str lr, [sp, #24]                   /* clear */
@@ -4082,9 +4353,12 @@ duo_reveal.15:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r9                     /* control */
     add.w sp, sp, #32                   /* control */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_96_decrypt, . - duo_speck64_96_decrypt
     duo_record duo_speck64_96_decrypt, "duo_speck64_96_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words, answers d9d21f42fbbac3a7", duo_reveal.14, duo_reveal.15
 
@@ -4095,17 +4369,34 @@ duo_reveal.15:
  * 2558 instructions run: 1924 logic, 459 clear, 84 control, 60 memory, 31 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_96_decrypt, "ax", %progbits, unique, 27
+    .section .text.duo_speck64_96_decrypt, "0x20000006", %progbits, unique, 27
     .balign 4
     .globl duo_speck64_96_decrypt_shares
     .type duo_speck64_96_decrypt_shares, %function
 duo_speck64_96_decrypt_shares:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:65 */
+    .cfi_def_cfa_offset 48
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #20                   /* control */
+    .cfi_def_cfa_offset 68
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -68
     str lr, [sp, #8]                    /* clear */
+    .cfi_offset 14, -60
     str lr, [sp, #12]                   /* clear */
+    .cfi_offset 14, -56
     str lr, [sp, #16]                   /* clear */
+    .cfi_offset 14, -52
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -4136,6 +4427,7 @@ duo_speck64_96_decrypt_shares:
     str lr, [sp, #8]                    /* clear duo_speck64.duo:65 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
+    .cfi_offset 14, -68
     str lr, [sp, #20]                   /* clear */
     str lr, [sp, #24]                   /* clear */
     str lr, [sp, #28]                   /* clear */
@@ -4144,16 +4436,20 @@ duo_speck64_96_decrypt_shares:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r9                     /* control */
     add.w sp, sp, #32                   /* control */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_96_decrypt_shares, . - duo_speck64_96_decrypt_shares
     duo_record duo_speck64_96_decrypt_shares, "duo_speck64_96_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words, answers d9d21f42fbbac3a7"
 
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 28
+    .section .text.duo_speck64_96_encrypt_batch, "0x20000006", %progbits, unique, 28
     .balign 4
     .type duo_inverse_round.27, %function
 duo_inverse_round.27:
+    .cfi_startproc
     orr.w r4, lr, lr                    /* clear batch.duo:28 */
     ldr r4, [r0, #12]                   /* memory */
     orr.w r5, lr, lr                    /* clear */
@@ -4836,6 +5132,7 @@ duo_inverse_round.27:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_inverse_round.27, . - duo_inverse_round.27
     duo_record duo_inverse_round.27, "routine"
 
@@ -4846,14 +5143,28 @@ duo_inverse_round.27:
  * 22064 instructions run: 14642 logic, 4984 memory, 1284 clear, 791 control, 363 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 29
+    .section .text.duo_speck64_96_encrypt_batch, "0x20000006", %progbits, unique, 29
     .balign 4
     .globl duo_speck64_96_decrypt_batch
     .type duo_speck64_96_decrypt_batch, %function
 duo_speck64_96_decrypt_batch:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:69 */
+    .cfi_def_cfa_offset 52
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #1240                 /* control */
+    .cfi_def_cfa_offset 1292
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -1292
     add.w r12, sp, #8                   /* control */
     mov.w lr, #26                       /* control */
 .Lduo_speck64_96_decrypt_batch_enter:
@@ -4890,6 +5201,7 @@ duo_speck64_96_decrypt_batch:
     ldr r0, [sp, #220]                  /* spill */
     mov.w r1, #0                        /* control */
 .Lduo_speck64_96_decrypt_batch_1:
+    .cfi_offset 14, -4
     add.w r2, r1, #1                    /* control batch.duo:84 */
     and.w r2, r2, #1                    /* control */
     add.w r3, sp, #232                  /* control */
@@ -4975,9 +5287,11 @@ duo_speck64_96_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     add.w sp, sp, #1256                 /* control */
+    .cfi_def_cfa_offset 36
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_96_decrypt_batch, . - duo_speck64_96_decrypt_batch
     duo_record duo_speck64_96_decrypt_batch, "duo_speck64_96_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 4 random words, answers 54f33ea5c44b7f0e"
 
@@ -4988,14 +5302,28 @@ duo_speck64_96_decrypt_batch:
  * 26660 instructions run: 16050 logic, 6968 memory, 1993 clear, 1291 control, 358 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 30
+    .section .text.duo_speck64_96_encrypt_batch, "0x20000006", %progbits, unique, 30
     .balign 4
     .globl duo_speck64_96_decrypt_batch_shares
     .type duo_speck64_96_decrypt_batch_shares, %function
 duo_speck64_96_decrypt_batch_shares:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:74 */
+    .cfi_def_cfa_offset 48
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     subw sp, sp, #1116                  /* control */
+    .cfi_def_cfa_offset 1164
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -1164
     add.w r12, sp, #8                   /* control */
     mov.w lr, #20                       /* control */
 .Lduo_speck64_96_decrypt_batch_shares_enter:
@@ -5027,12 +5355,14 @@ duo_speck64_96_decrypt_batch_shares:
     str r1, [sp, #92]                   /* spill */
     add.w r1, sp, #104                  /* control */
     bl duo_enter.16                     /* control */
+    DUO_LANDING_PAD
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #26                       /* control */
     ldr r0, [sp, #92]                   /* spill */
     mov.w r1, #0                        /* control */
 .Lduo_speck64_96_decrypt_batch_shares_1:
+    .cfi_offset 14, -4
     add.w r2, r1, #1                    /* control batch.duo:84 */
     and.w r2, r2, #1                    /* control */
     add.w r3, sp, #104                  /* control */
@@ -5080,6 +5410,7 @@ duo_speck64_96_decrypt_batch_shares:
     ldr r1, [sp, #88]                   /* spill */
     add.w r0, sp, #104                  /* control */
     bl duo_replace.17                   /* control */
+    DUO_LANDING_PAD
     nop                                 /* clear */
     nop                                 /* clear */
     str lr, [sp, #8]                    /* clear duo_speck64.duo:74 */
@@ -5122,9 +5453,11 @@ duo_speck64_96_decrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     add.w sp, sp, #1128                 /* control */
+    .cfi_def_cfa_offset 36
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_96_decrypt_batch_shares, . - duo_speck64_96_decrypt_batch_shares
     duo_record duo_speck64_96_decrypt_batch_shares, "duo_speck64_96_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words, answers 54f33ea5c44b7f0e"
 
@@ -5135,24 +5468,48 @@ duo_speck64_96_decrypt_batch_shares:
  * 3245 instructions run: 1822 logic, 673 clear, 478 spill, 183 control, 89 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_128_expand, "ax", %progbits
+    .section .text.duo_speck64_128_expand, "0x20000006", %progbits
     .balign 4
     .globl duo_speck64_128_expand
     .type duo_speck64_128_expand, %function
 duo_speck64_128_expand:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:80 */
+    .cfi_def_cfa_offset 48
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #48                   /* control */
+    .cfi_def_cfa_offset 96
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -96
     str lr, [sp, #8]                    /* clear */
+    .cfi_offset 14, -88
     str lr, [sp, #12]                   /* clear */
+    .cfi_offset 14, -84
     str lr, [sp, #16]                   /* clear */
+    .cfi_offset 14, -80
     str lr, [sp, #20]                   /* clear */
+    .cfi_offset 14, -76
     str lr, [sp, #24]                   /* clear */
+    .cfi_offset 14, -72
     str lr, [sp, #28]                   /* clear */
+    .cfi_offset 14, -68
     str lr, [sp, #32]                   /* clear */
+    .cfi_offset 14, -64
     str lr, [sp, #36]                   /* clear */
+    .cfi_offset 14, -60
     str lr, [sp, #40]                   /* clear */
+    .cfi_offset 14, -56
     str lr, [sp, #44]                   /* clear */
+    .cfi_offset 14, -52
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -5191,6 +5548,7 @@ duo_speck64_128_expand:
     nop                                 /* clear */
     nop                                 /* clear */
 .Lduo_speck64_128_expand_1_group:
+    .cfi_offset 14, -4
     str r3, [sp, #8]                    /* spill */
     str r9, [sp, #16]                   /* spill */
     orr.w r3, lr, lr                    /* clear */
@@ -5360,16 +5718,19 @@ duo_speck64_128_expand:
     str lr, [sp, #52]                   /* clear */
     str lr, [sp, #56]                   /* clear */
     add.w sp, sp, #60                   /* control */
+    .cfi_def_cfa_offset 36
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_128_expand, . - duo_speck64_128_expand
     duo_record duo_speck64_128_expand, "duo_speck64_128_expand(out keys: [u32; 27], independent key: [u32; 4]), 27 random words, answers da4f47d3ed621d2b"
 
-    .section .text.duo_speck64_remask, "ax", %progbits, unique, 32
+    .section .text.duo_speck64_remask, "0x20000006", %progbits, unique, 32
     .balign 4
     .type duo_rounds.31, %function
 duo_rounds.31:
+    .cfi_startproc
     mov.w r4, #9                        /* control */
     mov.w r4, #3                        /* control */
     str r4, [sp, #24]                   /* control */
@@ -5391,6 +5752,7 @@ duo_rounds.31:
     orr.w r2, lr, lr                    /* clear */
     ldr r5, [sp, #4]                    /* clear */
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, 0
     orr.w r1, lr, lr                    /* clear */
     msr primask, r5                     /* control */
     isb                                 /* control */
@@ -5664,6 +6026,7 @@ duo_rounds.31:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_rounds.31, . - duo_rounds.31
     duo_record duo_rounds.31, "routine"
 
@@ -5674,19 +6037,38 @@ duo_rounds.31:
  * 2607 instructions run: 1921 logic, 389 clear, 195 memory, 67 control, 35 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_remask, "ax", %progbits, unique, 33
+    .section .text.duo_speck64_remask, "0x20000006", %progbits, unique, 33
     .balign 4
     .globl duo_speck64_128_encrypt_alone
     .type duo_speck64_128_encrypt_alone, %function
 duo_speck64_128_encrypt_alone:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:84 */
+    .cfi_def_cfa_offset 52
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #28                   /* control */
+    .cfi_def_cfa_offset 80
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -80
     str lr, [sp, #8]                    /* clear */
+    .cfi_offset 14, -72
     str lr, [sp, #12]                   /* clear */
+    .cfi_offset 14, -68
     str lr, [sp, #16]                   /* clear */
+    .cfi_offset 14, -64
     str lr, [sp, #20]                   /* clear */
+    .cfi_offset 14, -60
     str lr, [sp, #24]                   /* clear */
+    .cfi_offset 14, -56
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -5728,6 +6110,7 @@ duo_reveal.17:
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
     str lr, [sp, #24]                   /* clear */
+    .cfi_offset 14, -80
     str lr, [sp, #28]                   /* clear */
     str lr, [sp, #32]                   /* clear */
     str lr, [sp, #36]                   /* clear */
@@ -5737,16 +6120,20 @@ duo_reveal.17:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r1                     /* control */
     add.w sp, sp, #44                   /* control */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_128_encrypt_alone, . - duo_speck64_128_encrypt_alone
     duo_record duo_speck64_128_encrypt_alone, "duo_speck64_128_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words, answers 5015c62cca33f7b6", duo_reveal.16, duo_reveal.17
 
-    .section .text.duo_speck64_128_encrypt, "ax", %progbits, unique, 34
+    .section .text.duo_speck64_128_encrypt, "0x20000006", %progbits, unique, 34
     .balign 4
     .type duo_rounds.33, %function
 duo_rounds.33:
+    .cfi_startproc
     mov.w r4, #9                        /* control */
     mov.w r4, #3                        /* control */
     str r4, [sp, #24]                   /* control */
@@ -5772,6 +6159,7 @@ duo_rounds.33:
     orr.w r2, lr, lr                    /* clear */
     ldr r5, [sp, #4]                    /* clear */
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, 0
     orr.w r1, lr, lr                    /* clear */
     msr primask, r5                     /* control */
     isb                                 /* control */
@@ -5784,6 +6172,7 @@ duo_rounds.33:
     ldr r2, [sp, #16]                   /* spill */
     ldr r3, [sp, #20]                   /* spill */
 .Lduo_rounds.33_1:
+    .cfi_restore 14
     eor.w r0, r1, r0, ror #8            /* speck.duo:7 */
     and.w r5, r1, r0
     and.w r6, r0, r3, lsl #1
@@ -6045,6 +6434,7 @@ duo_rounds.33:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_rounds.33, . - duo_rounds.33
     duo_record duo_rounds.33, "routine"
 
@@ -6055,16 +6445,32 @@ duo_rounds.33:
  * 2367 instructions run: 1867 logic, 353 clear, 64 control, 60 memory, 23 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_128_encrypt, "ax", %progbits
+    .section .text.duo_speck64_128_encrypt, "0x20000006", %progbits
     .balign 4
     .globl duo_speck64_128_encrypt
     .type duo_speck64_128_encrypt, %function
 duo_speck64_128_encrypt:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:90 */
+    .cfi_def_cfa_offset 52
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #16                   /* control */
+    .cfi_def_cfa_offset 68
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -68
     str lr, [sp, #8]                    /* clear */
+    .cfi_offset 14, -60
     str lr, [sp, #12]                   /* clear */
+    .cfi_offset 14, -56
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -6094,6 +6500,7 @@ duo_reveal.19:
     str r0, [lr, #4]                    /* memory */
     str lr, [sp, #8]                    /* clear duo_speck64.duo:90 */
     str lr, [sp, #12]                   /* clear */
+    .cfi_offset 14, -68
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
     str lr, [sp, #24]                   /* clear */
@@ -6103,9 +6510,12 @@ duo_reveal.19:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r9                     /* control */
     add.w sp, sp, #32                   /* control */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_128_encrypt, . - duo_speck64_128_encrypt
     duo_record duo_speck64_128_encrypt, "duo_speck64_128_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words, answers 65ef6b333eb2692c", duo_reveal.18, duo_reveal.19
 
@@ -6116,17 +6526,34 @@ duo_reveal.19:
  * 2371 instructions run: 1863 logic, 359 clear, 64 control, 62 memory, 23 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_128_encrypt, "ax", %progbits, unique, 36
+    .section .text.duo_speck64_128_encrypt, "0x20000006", %progbits, unique, 36
     .balign 4
     .globl duo_speck64_128_encrypt_shares
     .type duo_speck64_128_encrypt_shares, %function
 duo_speck64_128_encrypt_shares:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:94 */
+    .cfi_def_cfa_offset 48
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #20                   /* control */
+    .cfi_def_cfa_offset 68
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -68
     str lr, [sp, #8]                    /* clear */
+    .cfi_offset 14, -60
     str lr, [sp, #12]                   /* clear */
+    .cfi_offset 14, -56
     str lr, [sp, #16]                   /* clear */
+    .cfi_offset 14, -52
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -6158,6 +6585,7 @@ duo_speck64_128_encrypt_shares:
     str lr, [sp, #8]                    /* clear duo_speck64.duo:94 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
+    .cfi_offset 14, -68
     str lr, [sp, #20]                   /* clear */
     str lr, [sp, #24]                   /* clear */
     str lr, [sp, #28]                   /* clear */
@@ -6166,9 +6594,12 @@ duo_speck64_128_encrypt_shares:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r9                     /* control */
     add.w sp, sp, #32                   /* control */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_128_encrypt_shares, . - duo_speck64_128_encrypt_shares
     duo_record duo_speck64_128_encrypt_shares, "duo_speck64_128_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words, answers 65ef6b333eb2692c"
 
@@ -6179,14 +6610,28 @@ duo_speck64_128_encrypt_shares:
  * 22003 instructions run: 14206 logic, 5208 memory, 1410 clear, 806 control, 373 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 37
+    .section .text.duo_speck64_96_encrypt_batch, "0x20000006", %progbits, unique, 37
     .balign 4
     .globl duo_speck64_128_encrypt_batch
     .type duo_speck64_128_encrypt_batch, %function
 duo_speck64_128_encrypt_batch:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:98 */
+    .cfi_def_cfa_offset 52
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #1240                 /* control */
+    .cfi_def_cfa_offset 1292
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -1292
     add.w r12, sp, #8                   /* control */
     mov.w lr, #26                       /* control */
 .Lduo_speck64_128_encrypt_batch_enter:
@@ -6223,6 +6668,7 @@ duo_speck64_128_encrypt_batch:
     ldr r0, [sp, #220]                  /* spill */
     mov.w r1, #0                        /* control */
 .Lduo_speck64_128_encrypt_batch_1:
+    .cfi_offset 14, -4
     add.w r2, r1, #1                    /* control batch.duo:84 */
     and.w r2, r2, #1                    /* control */
     add.w r3, sp, #232                  /* control */
@@ -6309,9 +6755,11 @@ duo_speck64_128_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     add.w sp, sp, #1256                 /* control */
+    .cfi_def_cfa_offset 36
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_128_encrypt_batch, . - duo_speck64_128_encrypt_batch
     duo_record duo_speck64_128_encrypt_batch, "duo_speck64_128_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 4 random words, answers 2eb2a9289295b841"
 
@@ -6322,14 +6770,28 @@ duo_speck64_128_encrypt_batch:
  * 26599 instructions run: 15614 logic, 7192 memory, 2119 clear, 1306 control, 368 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 38
+    .section .text.duo_speck64_96_encrypt_batch, "0x20000006", %progbits, unique, 38
     .balign 4
     .globl duo_speck64_128_encrypt_batch_shares
     .type duo_speck64_128_encrypt_batch_shares, %function
 duo_speck64_128_encrypt_batch_shares:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:103 */
+    .cfi_def_cfa_offset 48
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     subw sp, sp, #1116                  /* control */
+    .cfi_def_cfa_offset 1164
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -1164
     add.w r12, sp, #8                   /* control */
     mov.w lr, #20                       /* control */
 .Lduo_speck64_128_encrypt_batch_shares_enter:
@@ -6361,12 +6823,14 @@ duo_speck64_128_encrypt_batch_shares:
     str r1, [sp, #92]                   /* spill */
     add.w r1, sp, #104                  /* control */
     bl duo_enter.16                     /* control */
+    DUO_LANDING_PAD
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #27                       /* control */
     ldr r0, [sp, #92]                   /* spill */
     mov.w r1, #0                        /* control */
 .Lduo_speck64_128_encrypt_batch_shares_1:
+    .cfi_offset 14, -4
     add.w r2, r1, #1                    /* control batch.duo:84 */
     and.w r2, r2, #1                    /* control */
     add.w r3, sp, #104                  /* control */
@@ -6415,6 +6879,7 @@ duo_speck64_128_encrypt_batch_shares:
     ldr r1, [sp, #88]                   /* spill */
     add.w r0, sp, #616                  /* control */
     bl duo_replace.17                   /* control */
+    DUO_LANDING_PAD
     nop                                 /* clear */
     nop                                 /* clear */
     str lr, [sp, #8]                    /* clear duo_speck64.duo:103 */
@@ -6457,9 +6922,11 @@ duo_speck64_128_encrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     add.w sp, sp, #1128                 /* control */
+    .cfi_def_cfa_offset 36
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_128_encrypt_batch_shares, . - duo_speck64_128_encrypt_batch_shares
     duo_record duo_speck64_128_encrypt_batch_shares, "duo_speck64_128_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words, answers 2eb2a9289295b841"
 
@@ -6470,13 +6937,26 @@ duo_speck64_128_encrypt_batch_shares:
  * 22975 instructions run: 14910 logic, 5400 memory, 1444 clear, 840 control, 381 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 39
+    .section .text.duo_speck64_96_encrypt_batch, "0x20000006", %progbits, unique, 39
     .balign 4
     .globl duo_speck64_128_xor_batch
     .type duo_speck64_128_xor_batch, %function
 duo_speck64_128_xor_batch:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:107 */
+    .cfi_def_cfa_offset 52
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     subw sp, sp, #1244                  /* control */
+    .cfi_def_cfa_offset 1296
     add.w r12, sp, #0                   /* control */
     mov.w lr, #21                       /* control */
 .Lduo_speck64_128_xor_batch_enter:
@@ -6606,16 +7086,19 @@ duo_speck64_128_xor_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     addw sp, sp, #1260                  /* control */
+    .cfi_def_cfa_offset 36
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_128_xor_batch, . - duo_speck64_128_xor_batch
     duo_record duo_speck64_128_xor_batch, "duo_speck64_128_xor_batch(public out output: [u32; 64], public input: [u32; 64], public counters: [u32; 64], independent keys: [u32; 27]), 4 random words, answers 713d7ca6562143d8"
 
-    .section .text.duo_speck64_remask, "ax", %progbits, unique, 40
+    .section .text.duo_speck64_remask, "0x20000006", %progbits, unique, 40
     .balign 4
     .type duo_rounds.39, %function
 duo_rounds.39:
+    .cfi_startproc
     mov.w r4, #9                        /* control */
     mov.w r4, #3                        /* control */
     str r4, [sp, #24]                   /* control */
@@ -6638,6 +7121,7 @@ duo_rounds.39:
     orr.w r3, lr, lr                    /* clear */
     ldr r5, [sp, #4]                    /* clear */
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, 0
     orr.w r2, lr, lr                    /* clear */
     msr primask, r5                     /* control */
     isb                                 /* control */
@@ -6935,6 +7419,7 @@ duo_rounds.39:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_rounds.39, . - duo_rounds.39
     duo_record duo_rounds.39, "routine"
 
@@ -6945,19 +7430,38 @@ duo_rounds.39:
  * 2827 instructions run: 2047 logic, 483 clear, 195 memory, 67 control, 35 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_remask, "ax", %progbits, unique, 41
+    .section .text.duo_speck64_remask, "0x20000006", %progbits, unique, 41
     .balign 4
     .globl duo_speck64_128_decrypt_alone
     .type duo_speck64_128_decrypt_alone, %function
 duo_speck64_128_decrypt_alone:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:112 */
+    .cfi_def_cfa_offset 52
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #28                   /* control */
+    .cfi_def_cfa_offset 80
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -80
     str lr, [sp, #8]                    /* clear */
+    .cfi_offset 14, -72
     str lr, [sp, #12]                   /* clear */
+    .cfi_offset 14, -68
     str lr, [sp, #16]                   /* clear */
+    .cfi_offset 14, -64
     str lr, [sp, #20]                   /* clear */
+    .cfi_offset 14, -60
     str lr, [sp, #24]                   /* clear */
+    .cfi_offset 14, -56
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -7000,6 +7504,7 @@ duo_reveal.21:
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
     str lr, [sp, #24]                   /* clear */
+    .cfi_offset 14, -80
     str lr, [sp, #28]                   /* clear */
     str lr, [sp, #32]                   /* clear */
     str lr, [sp, #36]                   /* clear */
@@ -7009,16 +7514,20 @@ duo_reveal.21:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r1                     /* control */
     add.w sp, sp, #44                   /* control */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_128_decrypt_alone, . - duo_speck64_128_decrypt_alone
     duo_record duo_speck64_128_decrypt_alone, "duo_speck64_128_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words, answers 44ff95dd5f094723", duo_reveal.20, duo_reveal.21
 
-    .section .text.duo_speck64_128_decrypt, "ax", %progbits, unique, 42
+    .section .text.duo_speck64_128_decrypt, "0x20000006", %progbits, unique, 42
     .balign 4
     .type duo_rounds.41, %function
 duo_rounds.41:
+    .cfi_startproc
     mov.w r4, #9                        /* control */
     mov.w r4, #3                        /* control */
     str r4, [sp, #24]                   /* control */
@@ -7045,6 +7554,7 @@ duo_rounds.41:
     orr.w r3, lr, lr                    /* clear */
     ldr r5, [sp, #4]                    /* clear */
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, 0
     orr.w r2, lr, lr                    /* clear */
     msr primask, r5                     /* control */
     isb                                 /* control */
@@ -7057,6 +7567,7 @@ duo_rounds.41:
     ldr r3, [sp, #16]                   /* spill */
     ldr r12, [sp, #20]                  /* spill */
 .Lduo_rounds.41_1:
+    .cfi_restore 14
     ldr r5, [r0, #208]                  /* memory speck.duo:13 */
     ldr r6, [sp, #0]                    /* clear */
     ldr r6, [r0, #212]                  /* memory */
@@ -7342,6 +7853,7 @@ duo_rounds.41:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_rounds.41, . - duo_rounds.41
     duo_record duo_rounds.41, "routine"
 
@@ -7352,16 +7864,32 @@ duo_rounds.41:
  * 2586 instructions run: 1993 logic, 446 clear, 64 control, 60 memory, 23 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_128_decrypt, "ax", %progbits
+    .section .text.duo_speck64_128_decrypt, "0x20000006", %progbits
     .balign 4
     .globl duo_speck64_128_decrypt
     .type duo_speck64_128_decrypt, %function
 duo_speck64_128_decrypt:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:118 */
+    .cfi_def_cfa_offset 52
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #16                   /* control */
+    .cfi_def_cfa_offset 68
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -68
     str lr, [sp, #8]                    /* clear */
+    .cfi_offset 14, -60
     str lr, [sp, #12]                   /* clear */
+    .cfi_offset 14, -56
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -7392,6 +7920,7 @@ duo_reveal.23:
     str r0, [lr, #4]                    /* memory */
     str lr, [sp, #8]                    /* clear duo_speck64.duo:118 */
     str lr, [sp, #12]                   /* clear */
+    .cfi_offset 14, -68
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
     str lr, [sp, #24]                   /* clear */
@@ -7401,9 +7930,12 @@ duo_reveal.23:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r9                     /* control */
     add.w sp, sp, #32                   /* control */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_128_decrypt, . - duo_speck64_128_decrypt
     duo_record duo_speck64_128_decrypt, "duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words, answers e6ddc97759cd198e", duo_reveal.22, duo_reveal.23
 
@@ -7414,17 +7946,34 @@ duo_reveal.23:
  * 2588 instructions run: 1989 logic, 450 clear, 64 control, 62 memory, 23 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_128_decrypt, "ax", %progbits, unique, 44
+    .section .text.duo_speck64_128_decrypt, "0x20000006", %progbits, unique, 44
     .balign 4
     .globl duo_speck64_128_decrypt_shares
     .type duo_speck64_128_decrypt_shares, %function
 duo_speck64_128_decrypt_shares:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:122 */
+    .cfi_def_cfa_offset 48
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #20                   /* control */
+    .cfi_def_cfa_offset 68
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -68
     str lr, [sp, #8]                    /* clear */
+    .cfi_offset 14, -60
     str lr, [sp, #12]                   /* clear */
+    .cfi_offset 14, -56
     str lr, [sp, #16]                   /* clear */
+    .cfi_offset 14, -52
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -7455,6 +8004,7 @@ duo_speck64_128_decrypt_shares:
     str lr, [sp, #8]                    /* clear duo_speck64.duo:122 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
+    .cfi_offset 14, -68
     str lr, [sp, #20]                   /* clear */
     str lr, [sp, #24]                   /* clear */
     str lr, [sp, #28]                   /* clear */
@@ -7463,9 +8013,12 @@ duo_speck64_128_decrypt_shares:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r9                     /* control */
     add.w sp, sp, #32                   /* control */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_128_decrypt_shares, . - duo_speck64_128_decrypt_shares
     duo_record duo_speck64_128_decrypt_shares, "duo_speck64_128_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words, answers e6ddc97759cd198e"
 
@@ -7476,14 +8029,28 @@ duo_speck64_128_decrypt_shares:
  * 22786 instructions run: 15151 logic, 5154 memory, 1302 clear, 806 control, 373 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 45
+    .section .text.duo_speck64_96_encrypt_batch, "0x20000006", %progbits, unique, 45
     .balign 4
     .globl duo_speck64_128_decrypt_batch
     .type duo_speck64_128_decrypt_batch, %function
 duo_speck64_128_decrypt_batch:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:126 */
+    .cfi_def_cfa_offset 52
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     sub.w sp, sp, #1240                 /* control */
+    .cfi_def_cfa_offset 1292
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -1292
     add.w r12, sp, #8                   /* control */
     mov.w lr, #26                       /* control */
 .Lduo_speck64_128_decrypt_batch_enter:
@@ -7520,6 +8087,7 @@ duo_speck64_128_decrypt_batch:
     ldr r0, [sp, #220]                  /* spill */
     mov.w r1, #0                        /* control */
 .Lduo_speck64_128_decrypt_batch_1:
+    .cfi_offset 14, -4
     add.w r2, r1, #1                    /* control batch.duo:84 */
     and.w r2, r2, #1                    /* control */
     add.w r3, sp, #232                  /* control */
@@ -7605,9 +8173,11 @@ duo_speck64_128_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     add.w sp, sp, #1256                 /* control */
+    .cfi_def_cfa_offset 36
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_128_decrypt_batch, . - duo_speck64_128_decrypt_batch
     duo_record duo_speck64_128_decrypt_batch, "duo_speck64_128_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 4 random words, answers 3fad2b2c86c05380"
 
@@ -7618,14 +8188,28 @@ duo_speck64_128_decrypt_batch:
  * 27382 instructions run: 16559 logic, 7138 memory, 2011 clear, 1306 control, 368 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 46
+    .section .text.duo_speck64_96_encrypt_batch, "0x20000006", %progbits, unique, 46
     .balign 4
     .globl duo_speck64_128_decrypt_batch_shares
     .type duo_speck64_128_decrypt_batch_shares, %function
 duo_speck64_128_decrypt_batch_shares:
+    .cfi_startproc
+    DUO_LANDING_PAD
     push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:131 */
+    .cfi_def_cfa_offset 48
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
     subw sp, sp, #1116                  /* control */
+    .cfi_def_cfa_offset 1164
     str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -1164
     add.w r12, sp, #8                   /* control */
     mov.w lr, #20                       /* control */
 .Lduo_speck64_128_decrypt_batch_shares_enter:
@@ -7657,12 +8241,14 @@ duo_speck64_128_decrypt_batch_shares:
     str r1, [sp, #92]                   /* spill */
     add.w r1, sp, #104                  /* control */
     bl duo_enter.16                     /* control */
+    DUO_LANDING_PAD
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #27                       /* control */
     ldr r0, [sp, #92]                   /* spill */
     mov.w r1, #0                        /* control */
 .Lduo_speck64_128_decrypt_batch_shares_1:
+    .cfi_offset 14, -4
     add.w r2, r1, #1                    /* control batch.duo:84 */
     and.w r2, r2, #1                    /* control */
     add.w r3, sp, #104                  /* control */
@@ -7710,6 +8296,7 @@ duo_speck64_128_decrypt_batch_shares:
     ldr r1, [sp, #88]                   /* spill */
     add.w r0, sp, #616                  /* control */
     bl duo_replace.17                   /* control */
+    DUO_LANDING_PAD
     nop                                 /* clear */
     nop                                 /* clear */
     str lr, [sp, #8]                    /* clear duo_speck64.duo:131 */
@@ -7752,9 +8339,11 @@ duo_speck64_128_decrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     add.w sp, sp, #1128                 /* control */
+    .cfi_def_cfa_offset 36
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_128_decrypt_batch_shares, . - duo_speck64_128_decrypt_batch_shares
     duo_record duo_speck64_128_decrypt_batch_shares, "duo_speck64_128_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words, answers 3fad2b2c86c05380"
 

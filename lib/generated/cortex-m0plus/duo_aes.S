@@ -10,6 +10,18 @@
 
     .syntax unified
     .thumb
+#if defined(__clang__) || defined(__linux__)
+    .pushsection .note.GNU-stack, "", %progbits
+    .popsection
+#endif
+    .cfi_sections .debug_frame
+#ifndef __clang__
+    .pushsection .text, "0x20000006", %progbits
+    .popsection
+#endif
+#if (defined(__PIC__) || defined(__ARM_ROPI)) && !defined(DUO_FIXED_ADDRESS)
+#error "This code from duomask is not position-independent. Define DUO_FIXED_ADDRESS if it runs where it is linked"
+#endif
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -79,10 +91,11 @@ duo_call.\hook:
 #endif
 #endif
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 1
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 1
     .balign 4
     .type duo_key_sub_word.0, %function
 duo_key_sub_word.0:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     eors r0, r0, r1                     /* tower.duo:63 */
     eors r0, r0, r2
@@ -135,6 +148,7 @@ duo_key_sub_word.0:
     cmp r7, r7                          /* clear */
     ands r5, r5, r1
     str r7, [sp, #16]                   /* spill */
+    .cfi_offset 14, 16
     movs r7, #4                         /* control */
     rors r4, r4, r7
     eors r6, r6, r4
@@ -706,13 +720,15 @@ duo_key_sub_word.0:
     ldr r7, [sp, #16]                   /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_key_sub_word.0, . - duo_key_sub_word.0
     duo_record duo_key_sub_word.0, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 2
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 2
     .balign 4
     .type duo_chain.1, %function
 duo_chain.1:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     ldr r4, [r0, #0]                    /* memory schedule.duo:35 */
     eors r1, r1, r4
@@ -740,13 +756,15 @@ duo_chain.1:
     str r3, [r2, #28]                   /* memory schedule.duo:36 */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_chain.1, . - duo_chain.1
     duo_record duo_chain.1, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 3
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 3
     .balign 4
     .type duo_transpose.2, %function
 duo_transpose.2:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     lsrs r5, r0, #1                     /* fixsliced.duo:27 */
     eors r5, r5, r1
@@ -770,6 +788,7 @@ duo_transpose.2:
     lsrs r5, r0, #2
     eors r5, r5, r2
     str r7, [sp, #488]                  /* spill */
+    .cfi_offset 14, 488
     movs r7, #51                        /* control */
     lsls r7, r7, #8                     /* control */
     adds r7, r7, #51                    /* control */
@@ -971,17 +990,20 @@ duo_transpose.2:
     ldr r7, [sp, #488]                  /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_transpose.2, . - duo_transpose.2
     duo_record duo_transpose.2, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 4
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 4
     .balign 4
     .type duo_store.3, %function
 duo_store.3:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     adds r6, r7, r7                     /* clear */
     ldr r4, [sp, #4]                    /* clear */
     str r7, [sp, #0]                    /* clear */
+    .cfi_offset 14, 0
     adds r5, r7, r7                     /* clear */
     msr primask, r4                     /* control */
     isb                                 /* control */
@@ -999,6 +1021,7 @@ duo_store.3:
     mov r3, r4                          /* spill */
     eors r3, r3, r5
     str r7, [sp, #508]                  /* spill schedule.duo:23 */
+    .cfi_offset 14, 508
     movs r7, #:upper8_15:duo_table.1    /* control */
     lsls r7, r7, #8                     /* control */
     adds r7, #:upper0_7:duo_table.1     /* control */
@@ -1200,6 +1223,7 @@ duo_store.3:
     ldr r7, [sp, #508]                  /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_store.3, . - duo_store.3
     duo_record duo_store.3, "routine"
 
@@ -1210,14 +1234,23 @@ duo_store.3:
  * 12847 instructions run: 5314 logic, 2514 spill, 2290 control, 2171 clear, 558 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits
+    .section .text.duo_aes128_expand, "0x20000006", %progbits
     .balign 4
     .globl duo_aes128_expand
     .type duo_aes128_expand, %function
 duo_aes128_expand:
+    .cfi_startproc
     push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_aes.duo:22 */
+    .cfi_def_cfa_offset 32
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 540
     sub sp, sp, #428                    /* control */
+    .cfi_def_cfa_offset 968
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     str r7, [sp, #8]                    /* clear */
@@ -1407,9 +1440,12 @@ duo_aes128_expand:
     bne .Lduo_aes128_expand_leave       /* control */
     mov r7, r7                          /* clear */
     add sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 460
     add sp, sp, #440                    /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_aes128_expand, . - duo_aes128_expand
     duo_record duo_aes128_expand, "duo_aes128_expand(out keys: [[u32; 8]; 11] under 4 masks, independent key: [u32; 4]), 7 random words, answers 2a3dc14fc635c0fc"
 
@@ -1420,13 +1456,21 @@ duo_aes128_expand:
  * 512 instructions run: 280 memory, 92 logic, 54 control, 53 spill, 33 clear
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_aes128_remask, "ax", %progbits
+    .section .text.duo_aes128_remask, "0x20000006", %progbits
     .balign 4
     .globl duo_aes128_remask
     .type duo_aes128_remask, %function
 duo_aes128_remask:
+    .cfi_startproc
     push {r0, r1, r4, r5, r6, r7, lr}   /* control duo_aes.duo:27 */
+    .cfi_def_cfa_offset 28
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #40                     /* control */
+    .cfi_def_cfa_offset 68
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     str r7, [sp, #8]                    /* clear */
@@ -1537,15 +1581,18 @@ duo_aes128_remask:
     str r7, [sp, #40]                   /* clear */
     str r7, [sp, #44]                   /* clear */
     add sp, sp, #48                     /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_aes128_remask, . - duo_aes128_remask
     duo_record duo_aes128_remask, "duo_aes128_remask(independent inout keys: [[u32; 8]; 11] under 4 masks), 4 random words, answers 159dab3f0b249b71"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 7
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 7
     .balign 4
     .type duo_transpose.6, %function
 duo_transpose.6:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     lsrs r5, r0, #1                     /* fixsliced.duo:27 */
     eors r5, r5, r1
@@ -1569,6 +1616,7 @@ duo_transpose.6:
     lsrs r5, r0, #2
     eors r5, r5, r2
     str r7, [sp, #456]                  /* spill */
+    .cfi_offset 14, 456
     movs r7, #51                        /* control */
     lsls r7, r7, #8                     /* control */
     adds r7, r7, #51                    /* control */
@@ -1655,13 +1703,15 @@ duo_transpose.6:
     ldr r7, [sp, #456]                  /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_transpose.6, . - duo_transpose.6
     duo_record duo_transpose.6, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 8
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 8
     .balign 4
     .type duo_enter.7, %function
 duo_enter.7:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     ldr r3, [r0, #0]                    /* memory fixsliced.duo:43 */
     ldr r4, [r0, #16]                   /* memory */
@@ -1676,6 +1726,7 @@ duo_enter.7:
     str r1, [sp, #448]                  /* spill */
     ldr r1, [r0, #28]                   /* memory */
     str r7, [sp, #476]                  /* spill */
+    .cfi_offset 14, 476
     str r1, [sp, #452]                  /* spill */
     mov r0, r3                          /* spill */
     mov r1, r4                          /* spill */
@@ -1727,19 +1778,22 @@ duo_enter.7:
     ldr r7, [sp, #476]                  /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_enter.7, . - duo_enter.7
     duo_record duo_enter.7, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 9
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 9
     .balign 4
     .type duo_start.8, %function
 duo_start.8:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     adds r5, r7, r7                     /* clear */
     adds r6, r7, r7                     /* clear */
     adds r4, r7, r7                     /* clear */
     ldr r2, [sp, #4]                    /* clear */
     str r7, [sp, #0]                    /* clear */
+    .cfi_offset 14, 0
     adds r3, r7, r7                     /* clear */
     msr primask, r2                     /* control */
     isb                                 /* control */
@@ -2045,6 +2099,7 @@ duo_start.8:
     mov r3, r0                          /* spill */
     ands r3, r3, r6
     str r7, [sp, #464]                  /* spill */
+    .cfi_offset 14, 464
     movs r7, #24                        /* control */
     rors r3, r3, r7
     eors r2, r2, r3
@@ -2993,13 +3048,15 @@ duo_start.8:
     ldr r7, [sp, #464]                  /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_start.8, . - duo_start.8
     duo_record duo_start.8, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 10
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 10
     .balign 4
     .type duo_sub_bytes.9, %function
 duo_sub_bytes.9:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     ldr r1, [r0, #56]                   /* memory sbox.duo:66 */
     ldr r2, [r0, #8]                    /* memory */
@@ -3027,8 +3084,11 @@ duo_sub_bytes.9:
     cmp r7, r7                          /* clear sbox.duo:24 */
     eors r5, r5, r1
     str r7, [sp, #0]                    /* clear sbox.duo:26 */
+    .cfi_offset 14, 0
     str r7, [sp, #460]                  /* clear */
+    .cfi_offset 14, 460
     str r1, [sp, #460]                  /* spill */
+    .cfi_offset 14, 0
     ldr r1, [sp, #168]                  /* spill */
     str r3, [sp, #464]                  /* spill */
     mov r3, r5                          /* spill */
@@ -3038,7 +3098,9 @@ duo_sub_bytes.9:
     ldr r4, [sp, #448]                  /* spill */
     ands r4, r4, r3
     str r7, [sp, #472]                  /* clear */
+    .cfi_offset 14, 472
     str r3, [sp, #472]                  /* spill */
+    .cfi_offset 14, 0
     ldr r3, [sp, #444]                  /* spill */
     eors r3, r3, r4
     ldr r4, [sp, #0]                    /* clear sbox.duo:66 */
@@ -3080,7 +3142,9 @@ duo_sub_bytes.9:
     str r2, [sp, #464]                  /* spill sbox.duo:29 */
     ldr r2, [sp, #460]                  /* spill */
     str r7, [sp, #484]                  /* clear */
+    .cfi_offset 14, 484
     str r5, [sp, #484]                  /* spill */
+    .cfi_offset 14, 0
     ands r5, r5, r2
     eors r5, r5, r4
     eors r5, r5, r6                     /* sbox.duo:30 */
@@ -3138,7 +3202,9 @@ duo_sub_bytes.9:
     ldr r3, [sp, #480]                  /* spill sbox.duo:34 */
     eors r3, r3, r0
     str r7, [sp, #504]                  /* clear sbox.duo:35 */
+    .cfi_offset 14, 504
     str r6, [sp, #504]                  /* spill */
+    .cfi_offset 14, 0
     ldr r6, [sp, #0]                    /* clear */
     ldr r6, [sp, #152]                  /* spill */
     eors r3, r3, r6
@@ -3149,10 +3215,14 @@ duo_sub_bytes.9:
     ldr r6, [sp, #500]                  /* spill sbox.duo:35 */
     eors r3, r3, r6
     str r7, [sp, #508]                  /* clear sbox.duo:36 */
+    .cfi_offset 14, 508
     str r4, [sp, #508]                  /* spill */
+    .cfi_offset 14, 0
     ands r4, r4, r0
     str r7, [sp, #512]                  /* clear */
+    .cfi_offset 14, 512
     str r0, [sp, #512]                  /* spill */
+    .cfi_offset 14, 0
     ldr r0, [sp, #224]                  /* spill */
     eors r0, r0, r4
     ldr r4, [sp, #496]                  /* spill */
@@ -3174,7 +3244,9 @@ duo_sub_bytes.9:
     ldr r6, [sp, #204]                  /* spill sbox.duo:42 */
     ands r6, r6, r5
     str r7, [sp, #524]                  /* clear sbox.duo:37 */
+    .cfi_offset 14, 524
     str r3, [sp, #524]                  /* spill */
+    .cfi_offset 14, 0
     ands r3, r3, r4
     ldr r4, [sp, #516]                  /* spill */
     eors r4, r4, r3
@@ -3193,11 +3265,15 @@ duo_sub_bytes.9:
     eors r3, r3, r1
     eors r4, r4, r5                     /* sbox.duo:37 */
     str r7, [sp, #528]                  /* clear sbox.duo:38 */
+    .cfi_offset 14, 528
     str r6, [sp, #528]                  /* spill */
+    .cfi_offset 14, 0
     mov r6, r4                          /* spill */
     eors r6, r6, r0
     str r7, [sp, #532]                  /* clear sbox.duo:39 */
+    .cfi_offset 14, 532
     str r5, [sp, #532]                  /* spill */
+    .cfi_offset 14, 0
     ldr r5, [sp, #0]                    /* clear */
     ldr r5, [sp, #184]                  /* spill */
     ands r5, r5, r6
@@ -3392,6 +3468,7 @@ duo_sub_bytes.9:
     ldr r0, [sp, #452]                  /* spill */
     eors r0, r0, r3
     str r7, [sp, #452]                  /* spill fixsliced.duo:68 */
+    .cfi_offset 14, 452
     ldr r7, [sp, #444]                  /* spill */
     str r0, [r7, #56]                   /* memory */
     ldr r0, [sp, #464]                  /* spill sbox.duo:57 */
@@ -3448,13 +3525,15 @@ duo_sub_bytes.9:
     cmp r7, r7                          /* clear */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_sub_bytes.9, . - duo_sub_bytes.9
     duo_record duo_sub_bytes.9, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 11
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 11
     .balign 4
     .type duo_mix.10, %function
 duo_mix.10:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     ldr r2, [r0, #56]                   /* memory fixsliced.duo:103 */
     ldr r3, [r0, #0]                    /* memory */
@@ -3478,6 +3557,7 @@ duo_mix.10:
     mov r0, r2                          /* spill */
     ands r0, r0, r6
     str r7, [sp, #448]                  /* spill */
+    .cfi_offset 14, 448
     movs r7, #24                        /* control */
     rors r0, r0, r7
     eors r5, r5, r0
@@ -3705,6 +3785,7 @@ duo_mix.10:
     adds r4, r7, r7                     /* clear */
     ldr r0, [sp, #4]                    /* clear */
     str r7, [sp, #0]                    /* clear */
+    .cfi_offset 14, 0
     adds r1, r7, r7                     /* clear */
     msr primask, r0                     /* control */
     isb                                 /* control */
@@ -3714,13 +3795,15 @@ duo_mix.10:
     cmp r7, r7                          /* clear */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_mix.10, . - duo_mix.10
     duo_record duo_mix.10, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 12
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 12
     .balign 4
     .type duo_mix.11, %function
 duo_mix.11:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     ldr r2, [r0, #56]                   /* memory fixsliced.duo:103 */
     ldr r3, [r0, #0]                    /* memory */
@@ -3744,6 +3827,7 @@ duo_mix.11:
     mov r0, r2                          /* spill */
     ands r0, r0, r6
     str r7, [sp, #448]                  /* spill */
+    .cfi_offset 14, 448
     movs r7, #24                        /* control */
     rors r0, r0, r7
     eors r5, r5, r0
@@ -3909,13 +3993,15 @@ duo_mix.11:
     ldr r7, [sp, #448]                  /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_mix.11, . - duo_mix.11
     duo_record duo_mix.11, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 13
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 13
     .balign 4
     .type duo_mix.12, %function
 duo_mix.12:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     ldr r2, [r0, #56]                   /* memory fixsliced.duo:103 */
     ldr r3, [r0, #0]                    /* memory */
@@ -3939,6 +4025,7 @@ duo_mix.12:
     mov r0, r2                          /* spill */
     ands r0, r0, r6
     str r7, [sp, #448]                  /* spill */
+    .cfi_offset 14, 448
     movs r7, #24                        /* control */
     rors r0, r0, r7
     eors r5, r5, r0
@@ -4166,6 +4253,7 @@ duo_mix.12:
     adds r4, r7, r7                     /* clear */
     ldr r0, [sp, #4]                    /* clear */
     str r7, [sp, #0]                    /* clear */
+    .cfi_offset 14, 0
     adds r1, r7, r7                     /* clear */
     msr primask, r0                     /* control */
     isb                                 /* control */
@@ -4175,13 +4263,15 @@ duo_mix.12:
     cmp r7, r7                          /* clear */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_mix.12, . - duo_mix.12
     duo_record duo_mix.12, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 14
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 14
     .balign 4
     .type duo_mix.13, %function
 duo_mix.13:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     ldr r2, [r0, #56]                   /* memory fixsliced.duo:103 */
     ldr r3, [r0, #0]                    /* memory */
@@ -4207,6 +4297,7 @@ duo_mix.13:
     eors r3, r3, r2                     /* fixsliced.duo:96 */
     ldr r6, [r1, #8]                    /* memory fixsliced.duo:97 */
     str r7, [sp, #448]                  /* spill fixsliced.duo:77 */
+    .cfi_offset 14, 448
     movs r7, #8                         /* control */
     str r2, [sp, #452]                  /* spill */
     mov r2, r5                          /* spill */
@@ -4303,13 +4394,15 @@ duo_mix.13:
     ldr r7, [sp, #448]                  /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_mix.13, . - duo_mix.13
     duo_record duo_mix.13, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 15
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 15
     .balign 4
     .type duo_finish.14, %function
 duo_finish.14:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     ldr r3, [r0, #0]                    /* memory fixsliced.duo:141 */
     ldr r4, [r1, #0]                    /* memory */
@@ -4372,6 +4465,7 @@ duo_reveal.6:
 duo_reveal.7:
     eors r5, r5, r0
     str r7, [sp, #484]                  /* spill */
+    .cfi_offset 14, 484
     str r3, [sp, #444]                  /* spill */
     str r4, [sp, #448]                  /* spill */
     str r5, [sp, #452]                  /* spill */
@@ -4424,6 +4518,7 @@ duo_reveal.7:
     ldr r7, [sp, #484]                  /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_finish.14, . - duo_finish.14
     duo_record duo_finish.14, "routine", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3, duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
@@ -4434,14 +4529,23 @@ duo_reveal.7:
  * 8568 instructions run: 3710 logic, 2670 spill, 1015 clear, 597 control, 576 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 16
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 16
     .balign 4
     .globl duo_aes128_encrypt_batch
     .type duo_aes128_encrypt_batch, %function
 duo_aes128_encrypt_batch:
+    .cfi_startproc
     push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_aes.duo:31 */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 544
     sub sp, sp, #120                    /* control */
+    .cfi_def_cfa_offset 664
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     add r4, sp, #4                      /* control */
@@ -4592,16 +4696,20 @@ duo_aes128_encrypt_batch:
     bne .Lduo_aes128_encrypt_batch_leave /* control */
     mov r7, r7                          /* clear */
     add sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 156
     add sp, sp, #136                    /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_aes128_encrypt_batch, . - duo_aes128_encrypt_batch
     duo_record duo_aes128_encrypt_batch, "duo_aes128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 8 random words, answers e079426a5f864481"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 17
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 17
     .balign 4
     .type duo_enter.16, %function
 duo_enter.16:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     ldr r2, [r0, #0]                    /* memory fixsliced.duo:43 */
     ldr r3, [r0, #32]                   /* memory */
@@ -4627,6 +4735,7 @@ duo_enter.16:
     ldr r2, [sp, #0]                    /* clear */
     ldr r2, [r0, #52]                   /* memory */
     str r7, [sp, #0]                    /* clear */
+    .cfi_offset 14, 0
     str r1, [sp, #444]                  /* spill */
     ldr r1, [r0, #24]                   /* memory */
     str r3, [sp, #516]                  /* spill */
@@ -4639,6 +4748,7 @@ duo_enter.16:
     ldr r2, [sp, #0]                    /* clear */
     ldr r2, [r0, #60]                   /* memory */
     str r7, [sp, #520]                  /* spill */
+    .cfi_offset 14, 520
     str r5, [sp, #460]                  /* spill */
     str r3, [sp, #480]                  /* spill */
     str r1, [sp, #452]                  /* spill */
@@ -4682,13 +4792,15 @@ duo_enter.16:
     ldr r7, [sp, #520]                  /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_enter.16, . - duo_enter.16
     duo_record duo_enter.16, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 18
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 18
     .balign 4
     .type duo_finish.17, %function
 duo_finish.17:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     ldr r3, [r0, #0]                    /* memory fixsliced.duo:141 */
     ldr r4, [r1, #0]                    /* memory */
@@ -4746,6 +4858,7 @@ duo_finish.17:
     ldr r1, [sp, #72]                   /* spill */
     eors r1, r1, r0
     str r7, [sp, #516]                  /* spill */
+    .cfi_offset 14, 516
     str r3, [sp, #460]                  /* spill */
     str r2, [sp, #448]                  /* spill */
     str r1, [sp, #484]                  /* spill */
@@ -4813,6 +4926,7 @@ duo_finish.17:
     ldr r7, [sp, #516]                  /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_finish.17, . - duo_finish.17
     duo_record duo_finish.17, "routine"
 
@@ -4823,14 +4937,23 @@ duo_finish.17:
  * 8830 instructions run: 3846 logic, 2769 spill, 1034 clear, 597 control, 584 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 19
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 19
     .balign 4
     .globl duo_aes128_encrypt_shares
     .type duo_aes128_encrypt_shares, %function
 duo_aes128_encrypt_shares:
+    .cfi_startproc
     push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_aes.duo:36 */
+    .cfi_def_cfa_offset 32
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 540
     sub sp, sp, #124                    /* control */
+    .cfi_def_cfa_offset 664
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     add r4, sp, #4                      /* control */
@@ -4980,22 +5103,27 @@ duo_aes128_encrypt_shares:
     bne .Lduo_aes128_encrypt_shares_leave /* control */
     mov r7, r7                          /* clear */
     add sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 156
     add sp, sp, #136                    /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_aes128_encrypt_shares, . - duo_aes128_encrypt_shares
     duo_record duo_aes128_encrypt_shares, "duo_aes128_encrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 0 random words, answers e079426a5f864481"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 20
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 20
     .balign 4
     .type duo_finish.19, %function
 duo_finish.19:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     ldr r4, [r0, #0]                    /* memory fixsliced.duo:43 */
     ldr r5, [r0, #8]                    /* memory */
     mov r6, r4                          /* spill fixsliced.duo:35 */
     eors r6, r6, r5
     str r7, [sp, #468]                  /* spill */
+    .cfi_offset 14, 468
     movs r7, #255                       /* control */
     lsls r7, r7, #16                    /* control */
     adds r7, r7, #255                   /* control */
@@ -5165,6 +5293,7 @@ duo_reveal.15:
     ldr r7, [sp, #468]                  /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_finish.19, . - duo_finish.19
     duo_record duo_finish.19, "routine", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11, duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15
 
@@ -5175,14 +5304,23 @@ duo_reveal.15:
  * 33785 instructions run: 15224 logic, 10889 spill, 3071 clear, 2336 memory, 2265 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 21
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 21
     .balign 4
     .globl duo_aes128_xor_batch
     .type duo_aes128_xor_batch, %function
 duo_aes128_xor_batch:
+    .cfi_startproc
     push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_aes.duo:41 */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 544
     sub sp, sp, #136                    /* control */
+    .cfi_def_cfa_offset 680
     movs r7, #0                         /* control */
     add r4, sp, #0                      /* control */
     movs r7, #11                        /* control */
@@ -5362,16 +5500,20 @@ duo_aes128_xor_batch:
     bne .Lduo_aes128_xor_batch_leave    /* control */
     mov r7, r7                          /* clear */
     add sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 172
     add sp, sp, #152                    /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_aes128_xor_batch, . - duo_aes128_xor_batch
     duo_record duo_aes128_xor_batch, "duo_aes128_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [[u32; 8]; 11] under 4 masks), 32 random words, answers 7265fc44a6f0e28b"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 22
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 22
     .balign 4
     .type duo_enter.21, %function
 duo_enter.21:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     ldr r4, [r0, #0]                    /* memory fixsliced.duo:43 */
     ldr r5, [r0, #8]                    /* memory */
@@ -5417,6 +5559,7 @@ duo_enter.21:
     eors r4, r4, r0                     /* fixsliced.duo:36 */
     eors r2, r2, r0                     /* fixsliced.duo:37 */
     str r7, [sp, #484]                  /* spill */
+    .cfi_offset 14, 484
     str r3, [sp, #448]                  /* spill */
     str r2, [sp, #452]                  /* spill */
     ldr r0, [sp, #476]                  /* spill */
@@ -5469,19 +5612,22 @@ duo_enter.21:
     ldr r7, [sp, #484]                  /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_enter.21, . - duo_enter.21
     duo_record duo_enter.21, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 23
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 23
     .balign 4
     .type duo_start.22, %function
 duo_start.22:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     adds r5, r7, r7                     /* clear */
     adds r6, r7, r7                     /* clear */
     adds r4, r7, r7                     /* clear */
     ldr r2, [sp, #4]                    /* clear */
     str r7, [sp, #0]                    /* clear */
+    .cfi_offset 14, 0
     adds r3, r7, r7                     /* clear */
     msr primask, r2                     /* control */
     isb                                 /* control */
@@ -5828,6 +5974,7 @@ duo_start.22:
     mov r0, r3                          /* spill */
     ands r0, r0, r6
     str r7, [sp, #416]                  /* spill */
+    .cfi_offset 14, 416
     movs r7, #24                        /* control */
     rors r0, r0, r7
     eors r5, r5, r0
@@ -6815,13 +6962,15 @@ duo_start.22:
     ldr r7, [sp, #416]                  /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_start.22, . - duo_start.22
     duo_record duo_start.22, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 24
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 24
     .balign 4
     .type duo_inverse_sub_bytes.23, %function
 duo_inverse_sub_bytes.23:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     ldr r1, [r0, #32]                   /* memory sbox.duo:128 */
     ldr r2, [r0, #40]                   /* memory */
@@ -6852,6 +7001,7 @@ duo_inverse_sub_bytes.23:
     str r6, [sp, #436]                  /* spill */
     eors r6, r6, r0
     str r7, [sp, #0]                    /* clear */
+    .cfi_offset 14, 0
     str r3, [sp, #440]                  /* spill */
     ldr r3, [sp, #424]                  /* spill */
     str r6, [sp, #444]                  /* spill */
@@ -6887,7 +7037,9 @@ duo_inverse_sub_bytes.23:
     mov r6, r4                          /* spill */
     eors r6, r6, r5
     str r7, [sp, #460]                  /* clear */
+    .cfi_offset 14, 460
     str r6, [sp, #460]                  /* spill */
+    .cfi_offset 14, 0
     ands r6, r6, r0
     str r4, [sp, #464]                  /* spill */
     ldr r4, [sp, #448]                  /* spill */
@@ -6907,12 +7059,16 @@ duo_inverse_sub_bytes.23:
     eors r6, r6, r5
     str r7, [sp, #0]                    /* clear sbox.duo:90 */
     str r7, [sp, #468]                  /* clear */
+    .cfi_offset 14, 468
     str r6, [sp, #468]                  /* spill */
+    .cfi_offset 14, 0
     ldr r6, [sp, #416]                  /* spill */
     eors r6, r6, r0
     str r7, [sp, #0]                    /* clear */
     str r7, [sp, #472]                  /* clear */
+    .cfi_offset 14, 472
     str r1, [sp, #472]                  /* spill */
+    .cfi_offset 14, 0
     ands r1, r1, r5
     ldr r5, [sp, #452]                  /* spill */
     eors r1, r1, r5
@@ -6961,7 +7117,9 @@ duo_inverse_sub_bytes.23:
     ldr r5, [sp, #468]                  /* spill sbox.duo:95 */
     eors r4, r4, r5
     str r7, [sp, #476]                  /* clear */
+    .cfi_offset 14, 476
     str r4, [sp, #476]                  /* spill */
+    .cfi_offset 14, 0
     ands r4, r4, r6
     eors r2, r2, r4
     ldr r4, [sp, #228]                  /* spill sbox.duo:96 */
@@ -7040,7 +7198,9 @@ duo_inverse_sub_bytes.23:
     ldr r5, [sp, #204]                  /* spill sbox.duo:104 */
     ands r5, r5, r2
     str r7, [sp, #488]                  /* clear sbox.duo:102 */
+    .cfi_offset 14, 488
     str r1, [sp, #488]                  /* spill */
+    .cfi_offset 14, 0
     ldr r1, [sp, #196]                  /* spill */
     ands r1, r1, r0
     cmp r7, r7                          /* clear */
@@ -7253,18 +7413,21 @@ duo_inverse_sub_bytes.23:
     str r5, [r3, #16]                   /* memory */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_inverse_sub_bytes.23, . - duo_inverse_sub_bytes.23
     duo_record duo_inverse_sub_bytes.23, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 25
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 25
     .balign 4
     .type duo_unmix.24, %function
 duo_unmix.24:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     adds r6, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
     ldr r2, [sp, #4]                    /* clear */
     str r7, [sp, #0]                    /* clear */
+    .cfi_offset 14, 0
     adds r4, r7, r7                     /* clear */
     msr primask, r2                     /* control */
     isb                                 /* control */
@@ -7310,6 +7473,7 @@ duo_unmix.24:
     mov r0, r2                          /* spill */
     ands r0, r0, r5
     str r7, [sp, #424]                  /* spill */
+    .cfi_offset 14, 424
     movs r7, #15                        /* control */
     lsls r7, r7, #8                     /* control */
     adds r7, r7, #15                    /* control */
@@ -7631,13 +7795,15 @@ duo_unmix.24:
     ldr r7, [sp, #424]                  /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_unmix.24, . - duo_unmix.24
     duo_record duo_unmix.24, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 26
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 26
     .balign 4
     .type duo_unmix.25, %function
 duo_unmix.25:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     ldr r2, [r0, #0]                    /* memory fixsliced.duo:109 */
     ldr r3, [r1, #0]                    /* memory */
@@ -7819,18 +7985,21 @@ duo_unmix.25:
     str r2, [r3, #48]                   /* memory */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_unmix.25, . - duo_unmix.25
     duo_record duo_unmix.25, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 27
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 27
     .balign 4
     .type duo_unmix.26, %function
 duo_unmix.26:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     adds r6, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
     ldr r2, [sp, #4]                    /* clear */
     str r7, [sp, #0]                    /* clear */
+    .cfi_offset 14, 0
     adds r4, r7, r7                     /* clear */
     msr primask, r2                     /* control */
     isb                                 /* control */
@@ -7876,6 +8045,7 @@ duo_unmix.26:
     mov r0, r2                          /* spill */
     ands r0, r0, r5
     str r7, [sp, #424]                  /* spill */
+    .cfi_offset 14, 424
     movs r7, #15                        /* control */
     lsls r7, r7, #8                     /* control */
     adds r7, r7, #15                    /* control */
@@ -8208,13 +8378,15 @@ duo_unmix.26:
     cmp r7, r7                          /* clear */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_unmix.26, . - duo_unmix.26
     duo_record duo_unmix.26, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 28
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 28
     .balign 4
     .type duo_unmix.27, %function
 duo_unmix.27:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     ldr r2, [r0, #0]                    /* memory fixsliced.duo:109 */
     ldr r3, [r1, #0]                    /* memory */
@@ -8229,6 +8401,7 @@ duo_unmix.27:
     mov r6, r2                          /* spill */
     eors r6, r6, r5
     str r7, [sp, #408]                  /* spill fixsliced.duo:79 */
+    .cfi_offset 14, 408
     movs r7, #15                        /* control */
     lsls r7, r7, #8                     /* control */
     adds r7, r7, #15                    /* control */
@@ -8478,17 +8651,20 @@ duo_unmix.27:
     ldr r7, [sp, #408]                  /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_unmix.27, . - duo_unmix.27
     duo_record duo_unmix.27, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 29
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 29
     .balign 4
     .type duo_inverse_cycle.28, %function
 duo_inverse_cycle.28:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     adds r5, r7, r7                     /* clear */
     ldr r2, [sp, #4]                    /* clear */
     str r7, [sp, #0]                    /* clear */
+    .cfi_offset 14, 0
     adds r3, r7, r7                     /* clear */
     msr primask, r2                     /* control */
     isb                                 /* control */
@@ -8497,6 +8673,7 @@ duo_inverse_cycle.28:
     str r7, [sp, #0]                    /* clear */
     cmp r7, r7                          /* clear */
     str r7, [sp, #492]                  /* spill */
+    .cfi_offset 14, 492
     str r0, [sp, #496]                  /* spill */
     str r1, [sp, #500]                  /* spill */
     bl duo_inverse_sub_bytes.23         /* control */
@@ -8546,13 +8723,15 @@ duo_inverse_cycle.28:
     ldr r7, [sp, #492]                  /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_inverse_cycle.28, . - duo_inverse_cycle.28
     duo_record duo_inverse_cycle.28, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 30
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 30
     .balign 4
     .type duo_finish.29, %function
 duo_finish.29:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     ldr r3, [r0, #0]                    /* memory fixsliced.duo:141 */
     ldr r4, [r1, #0]                    /* memory */
@@ -8615,6 +8794,7 @@ duo_reveal.22:
 duo_reveal.23:
     eors r5, r5, r0
     str r7, [sp, #484]                  /* spill */
+    .cfi_offset 14, 484
     str r3, [sp, #444]                  /* spill */
     str r4, [sp, #448]                  /* spill */
     str r5, [sp, #452]                  /* spill */
@@ -8639,6 +8819,7 @@ duo_reveal.23:
     ldr r7, [sp, #484]                  /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_finish.29, . - duo_finish.29
     duo_record duo_finish.29, "routine", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19, duo_reveal.20, duo_reveal.21, duo_reveal.22, duo_reveal.23
 
@@ -8649,14 +8830,23 @@ duo_reveal.23:
  * 9405 instructions run: 4216 logic, 3149 spill, 871 clear, 601 control, 568 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 31
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 31
     .balign 4
     .globl duo_aes128_decrypt_batch
     .type duo_aes128_decrypt_batch, %function
 duo_aes128_decrypt_batch:
+    .cfi_startproc
     push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_aes.duo:46 */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 544
     sub sp, sp, #112                    /* control */
+    .cfi_def_cfa_offset 656
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     str r7, [sp, #8]                    /* clear */
@@ -8781,16 +8971,20 @@ duo_aes128_decrypt_batch:
     bne .Lduo_aes128_decrypt_batch_leave /* control */
     mov r7, r7                          /* clear */
     add sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 148
     add sp, sp, #128                    /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_aes128_decrypt_batch, . - duo_aes128_decrypt_batch
     duo_record duo_aes128_decrypt_batch, "duo_aes128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 8 random words, answers 840849d3de8e2caa"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 32
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 32
     .balign 4
     .type duo_enter.31, %function
 duo_enter.31:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     lsls r0, r0, #2                     /* control fixsliced.duo:35 */
     movs r3, #:upper8_15:duo_table.3    /* control */
@@ -8871,9 +9065,11 @@ duo_enter.31:
     eors r3, r3, r1                     /* fixsliced.duo:36 */
     eors r4, r4, r1                     /* fixsliced.duo:37 */
     str r7, [sp, #520]                  /* spill */
+    .cfi_offset 14, 520
     str r3, [sp, #468]                  /* spill */
     str r2, [sp, #452]                  /* spill */
     str r7, [sp, #0]                    /* clear */
+    .cfi_offset 14, 0
     str r4, [sp, #484]                  /* spill */
     ldr r0, [sp, #508]                  /* spill */
     ldr r1, [sp, #516]                  /* spill */
@@ -8915,13 +9111,15 @@ duo_enter.31:
     ldr r7, [sp, #520]                  /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_enter.31, . - duo_enter.31
     duo_record duo_enter.31, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 33
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 33
     .balign 4
     .type duo_finish.32, %function
 duo_finish.32:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     ldr r3, [r0, #0]                    /* memory fixsliced.duo:141 */
     ldr r4, [r1, #0]                    /* memory */
@@ -8942,7 +9140,9 @@ duo_finish.32:
     eors r2, r2, r3
     ldr r3, [r0, #40]                   /* memory */
     str r7, [sp, #512]                  /* clear */
+    .cfi_offset 14, 512
     str r2, [sp, #512]                  /* spill */
+    .cfi_restore 14
     ldr r2, [r1, #40]                   /* memory */
     eors r3, r3, r2
     ldr r2, [r0, #48]                   /* memory */
@@ -8980,6 +9180,7 @@ duo_finish.32:
     ldr r1, [sp, #72]                   /* spill */
     eors r1, r1, r0
     str r7, [sp, #516]                  /* spill */
+    .cfi_offset 14, 516
     str r3, [sp, #460]                  /* spill */
     str r2, [sp, #448]                  /* spill */
     str r1, [sp, #484]                  /* spill */
@@ -9024,6 +9225,7 @@ duo_finish.32:
     ldr r7, [sp, #516]                  /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_finish.32, . - duo_finish.32
     duo_record duo_finish.32, "routine"
 
@@ -9034,14 +9236,23 @@ duo_finish.32:
  * 9696 instructions run: 4368 logic, 3256 spill, 892 clear, 604 control, 576 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 34
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 34
     .balign 4
     .globl duo_aes128_decrypt_shares
     .type duo_aes128_decrypt_shares, %function
 duo_aes128_decrypt_shares:
+    .cfi_startproc
     push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_aes.duo:51 */
+    .cfi_def_cfa_offset 32
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 540
     sub sp, sp, #116                    /* control */
+    .cfi_def_cfa_offset 656
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     str r7, [sp, #8]                    /* clear */
@@ -9176,16 +9387,20 @@ duo_aes128_decrypt_shares:
     bne .Lduo_aes128_decrypt_shares_leave /* control */
     mov r7, r7                          /* clear */
     add sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 148
     add sp, sp, #128                    /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_aes128_decrypt_shares, . - duo_aes128_decrypt_shares
     duo_record duo_aes128_decrypt_shares, "duo_aes128_decrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 0 random words, answers 840849d3de8e2caa"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 35
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 35
     .balign 4
     .type duo_chain.34, %function
 duo_chain.34:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     ldr r4, [r0, #0]                    /* memory schedule.duo:35 */
     eors r1, r1, r4
@@ -9225,6 +9440,7 @@ duo_chain.34:
     str r3, [r2, #44]                   /* memory schedule.duo:36 */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_chain.34, . - duo_chain.34
     duo_record duo_chain.34, "routine"
 
@@ -9235,14 +9451,23 @@ duo_chain.34:
  * 12525 instructions run: 5140 logic, 2506 spill, 2131 control, 2094 clear, 654 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 36
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 36
     .balign 4
     .globl duo_aes192_expand
     .type duo_aes192_expand, %function
 duo_aes192_expand:
+    .cfi_startproc
     push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_aes.duo:56 */
+    .cfi_def_cfa_offset 32
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 540
     sub sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 1048
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     add r4, sp, #4                      /* control */
@@ -9438,10 +9663,14 @@ duo_aes192_expand:
     bne .Lduo_aes192_expand_leave       /* control */
     mov r7, r7                          /* clear */
     add sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 540
     add sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 32
     add sp, sp, #12                     /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_aes192_expand, . - duo_aes192_expand
     duo_record duo_aes192_expand, "duo_aes192_expand(out keys: [[u32; 8]; 13] under 4 masks, independent key: [u32; 6]), 7 random words, answers ff0ad8243cc81cd8"
 
@@ -9452,13 +9681,21 @@ duo_aes192_expand:
  * 592 instructions run: 328 memory, 108 logic, 62 control, 61 spill, 33 clear
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_aes192_remask, "ax", %progbits
+    .section .text.duo_aes192_remask, "0x20000006", %progbits
     .balign 4
     .globl duo_aes192_remask
     .type duo_aes192_remask, %function
 duo_aes192_remask:
+    .cfi_startproc
     push {r0, r1, r4, r5, r6, r7, lr}   /* control duo_aes.duo:60 */
+    .cfi_def_cfa_offset 28
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #40                     /* control */
+    .cfi_def_cfa_offset 68
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     str r7, [sp, #8]                    /* clear */
@@ -9569,8 +9806,10 @@ duo_aes192_remask:
     str r7, [sp, #40]                   /* clear */
     str r7, [sp, #44]                   /* clear */
     add sp, sp, #48                     /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_aes192_remask, . - duo_aes192_remask
     duo_record duo_aes192_remask, "duo_aes192_remask(independent inout keys: [[u32; 8]; 13] under 4 masks), 4 random words, answers 74557bae26931031"
 
@@ -9581,14 +9820,23 @@ duo_aes192_remask:
  * 9901 instructions run: 4308 logic, 3114 spill, 1143 clear, 680 control, 656 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 38
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 38
     .balign 4
     .globl duo_aes192_encrypt_batch
     .type duo_aes192_encrypt_batch, %function
 duo_aes192_encrypt_batch:
+    .cfi_startproc
     push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_aes.duo:64 */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 544
     sub sp, sp, #120                    /* control */
+    .cfi_def_cfa_offset 664
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     add r4, sp, #4                      /* control */
@@ -9761,9 +10009,12 @@ duo_aes192_encrypt_batch:
     bne .Lduo_aes192_encrypt_batch_leave /* control */
     mov r7, r7                          /* clear */
     add sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 156
     add sp, sp, #136                    /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_aes192_encrypt_batch, . - duo_aes192_encrypt_batch
     duo_record duo_aes192_encrypt_batch, "duo_aes192_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 8 random words, answers 0417ed9c375407eb"
 
@@ -9774,14 +10025,23 @@ duo_aes192_encrypt_batch:
  * 10169 instructions run: 4444 logic, 3217 spill, 1164 clear, 680 control, 664 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 39
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 39
     .balign 4
     .globl duo_aes192_encrypt_shares
     .type duo_aes192_encrypt_shares, %function
 duo_aes192_encrypt_shares:
+    .cfi_startproc
     push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_aes.duo:69 */
+    .cfi_def_cfa_offset 32
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 540
     sub sp, sp, #124                    /* control */
+    .cfi_def_cfa_offset 664
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     add r4, sp, #4                      /* control */
@@ -9953,16 +10213,20 @@ duo_aes192_encrypt_shares:
     bne .Lduo_aes192_encrypt_shares_leave /* control */
     mov r7, r7                          /* clear */
     add sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 156
     add sp, sp, #136                    /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_aes192_encrypt_shares, . - duo_aes192_encrypt_shares
     duo_record duo_aes192_encrypt_shares, "duo_aes192_encrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 0 random words, answers 0417ed9c375407eb"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 40
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 40
     .balign 4
     .type duo_finish.39, %function
 duo_finish.39:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     ldr r4, [r0, #0]                    /* memory fixsliced.duo:43 */
     ldr r5, [r0, #16]                   /* memory */
@@ -9978,6 +10242,7 @@ duo_finish.39:
     str r1, [sp, #448]                  /* spill */
     ldr r1, [r0, #28]                   /* memory */
     str r7, [sp, #480]                  /* spill */
+    .cfi_offset 14, 480
     str r1, [sp, #452]                  /* spill */
     mov r0, r4                          /* spill */
     mov r1, r5                          /* spill */
@@ -10087,6 +10352,7 @@ duo_reveal.31:
     ldr r7, [sp, #480]                  /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_finish.39, . - duo_finish.39
     duo_record duo_finish.39, "routine", duo_reveal.24, duo_reveal.25, duo_reveal.26, duo_reveal.27, duo_reveal.28, duo_reveal.29, duo_reveal.30, duo_reveal.31
 
@@ -10097,14 +10363,23 @@ duo_reveal.31:
  * 39030 instructions run: 17552 logic, 12653 spill, 3585 clear, 2656 memory, 2584 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 41
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 41
     .balign 4
     .globl duo_aes192_xor_batch
     .type duo_aes192_xor_batch, %function
 duo_aes192_xor_batch:
+    .cfi_startproc
     push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_aes.duo:74 */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 544
     sub sp, sp, #136                    /* control */
+    .cfi_def_cfa_offset 680
     movs r7, #0                         /* control */
     add r4, sp, #0                      /* control */
     movs r7, #11                        /* control */
@@ -10309,9 +10584,12 @@ duo_aes192_xor_batch:
     bne .Lduo_aes192_xor_batch_leave    /* control */
     mov r7, r7                          /* clear */
     add sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 172
     add sp, sp, #152                    /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_aes192_xor_batch, . - duo_aes192_xor_batch
     duo_record duo_aes192_xor_batch, "duo_aes192_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [[u32; 8]; 13] under 4 masks), 32 random words, answers 353c12f6d17b8544"
 
@@ -10322,14 +10600,23 @@ duo_aes192_xor_batch:
  * 10930 instructions run: 4928 logic, 3695 spill, 973 clear, 686 control, 648 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 42
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 42
     .balign 4
     .globl duo_aes192_decrypt_batch
     .type duo_aes192_decrypt_batch, %function
 duo_aes192_decrypt_batch:
+    .cfi_startproc
     push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_aes.duo:79 */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 544
     sub sp, sp, #112                    /* control */
+    .cfi_def_cfa_offset 656
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     str r7, [sp, #8]                    /* clear */
@@ -10476,9 +10763,12 @@ duo_aes192_decrypt_batch:
     bne .Lduo_aes192_decrypt_batch_leave /* control */
     mov r7, r7                          /* clear */
     add sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 148
     add sp, sp, #128                    /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_aes192_decrypt_batch, . - duo_aes192_decrypt_batch
     duo_record duo_aes192_decrypt_batch, "duo_aes192_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 8 random words, answers f90007b5ae0e6413"
 
@@ -10489,14 +10779,23 @@ duo_aes192_decrypt_batch:
  * 11221 instructions run: 5080 logic, 3802 spill, 994 clear, 689 control, 656 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 43
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 43
     .balign 4
     .globl duo_aes192_decrypt_shares
     .type duo_aes192_decrypt_shares, %function
 duo_aes192_decrypt_shares:
+    .cfi_startproc
     push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_aes.duo:84 */
+    .cfi_def_cfa_offset 32
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 540
     sub sp, sp, #116                    /* control */
+    .cfi_def_cfa_offset 656
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     str r7, [sp, #8]                    /* clear */
@@ -10653,9 +10952,12 @@ duo_aes192_decrypt_shares:
     bne .Lduo_aes192_decrypt_shares_leave /* control */
     mov r7, r7                          /* clear */
     add sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 148
     add sp, sp, #128                    /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_aes192_decrypt_shares, . - duo_aes192_decrypt_shares
     duo_record duo_aes192_decrypt_shares, "duo_aes192_decrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 0 random words, answers f90007b5ae0e6413"
 
@@ -10666,15 +10968,25 @@ duo_aes192_decrypt_shares:
  * 17630 instructions run: 7344 logic, 3443 spill, 3171 control, 2905 clear, 767 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 44
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 44
     .balign 4
     .globl duo_aes256_expand
     .type duo_aes256_expand, %function
 duo_aes256_expand:
+    .cfi_startproc
     push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_aes.duo:89 */
+    .cfi_def_cfa_offset 32
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 540
     sub sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 1048
     sub sp, sp, #80                     /* control */
+    .cfi_def_cfa_offset 1128
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     add r4, sp, #4                      /* control */
@@ -10919,10 +11231,14 @@ duo_aes256_expand:
     bne .Lduo_aes256_expand_leave       /* control */
     mov r7, r7                          /* clear */
     add sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 620
     add sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 112
     add sp, sp, #92                     /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_aes256_expand, . - duo_aes256_expand
     duo_record duo_aes256_expand, "duo_aes256_expand(out keys: [[u32; 8]; 15] under 4 masks, independent key: [u32; 8]), 7 random words, answers 466615adca59602c"
 
@@ -10933,13 +11249,21 @@ duo_aes256_expand:
  * 719 instructions run: 376 memory, 124 logic, 88 control, 77 spill, 54 clear
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_aes256_remask, "ax", %progbits
+    .section .text.duo_aes256_remask, "0x20000006", %progbits
     .balign 4
     .globl duo_aes256_remask
     .type duo_aes256_remask, %function
 duo_aes256_remask:
+    .cfi_startproc
     push {r0, r1, r4, r5, r6, r7, lr}   /* control duo_aes.duo:93 */
+    .cfi_def_cfa_offset 28
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #60                     /* control */
+    .cfi_def_cfa_offset 88
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     str r7, [sp, #8]                    /* clear */
@@ -11096,8 +11420,10 @@ duo_aes256_remask:
     str r7, [sp, #60]                   /* clear */
     str r7, [sp, #64]                   /* clear */
     add sp, sp, #68                     /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_aes256_remask, . - duo_aes256_remask
     duo_record duo_aes256_remask, "duo_aes256_remask(independent inout keys: [[u32; 8]; 15] under 4 masks), 4 random words, answers 29d8098bb0478d4f"
 
@@ -11108,14 +11434,23 @@ duo_aes256_remask:
  * 11227 instructions run: 4906 logic, 3563 spill, 1271 clear, 751 control, 736 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 46
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 46
     .balign 4
     .globl duo_aes256_encrypt_batch
     .type duo_aes256_encrypt_batch, %function
 duo_aes256_encrypt_batch:
+    .cfi_startproc
     push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_aes.duo:97 */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 544
     sub sp, sp, #120                    /* control */
+    .cfi_def_cfa_offset 664
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     add r4, sp, #4                      /* control */
@@ -11266,9 +11601,12 @@ duo_aes256_encrypt_batch:
     bne .Lduo_aes256_encrypt_batch_leave /* control */
     mov r7, r7                          /* clear */
     add sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 156
     add sp, sp, #136                    /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_aes256_encrypt_batch, . - duo_aes256_encrypt_batch
     duo_record duo_aes256_encrypt_batch, "duo_aes256_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 8 random words, answers c24a7705ce9df5be"
 
@@ -11279,14 +11617,23 @@ duo_aes256_encrypt_batch:
  * 11489 instructions run: 5042 logic, 3662 spill, 1290 clear, 751 control, 744 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 47
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 47
     .balign 4
     .globl duo_aes256_encrypt_shares
     .type duo_aes256_encrypt_shares, %function
 duo_aes256_encrypt_shares:
+    .cfi_startproc
     push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_aes.duo:102 */
+    .cfi_def_cfa_offset 32
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 540
     sub sp, sp, #124                    /* control */
+    .cfi_def_cfa_offset 664
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     add r4, sp, #4                      /* control */
@@ -11436,9 +11783,12 @@ duo_aes256_encrypt_shares:
     bne .Lduo_aes256_encrypt_shares_leave /* control */
     mov r7, r7                          /* clear */
     add sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 156
     add sp, sp, #136                    /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_aes256_encrypt_shares, . - duo_aes256_encrypt_shares
     duo_record duo_aes256_encrypt_shares, "duo_aes256_encrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 0 random words, answers c24a7705ce9df5be"
 
@@ -11449,14 +11799,23 @@ duo_aes256_encrypt_shares:
  * 44421 instructions run: 20008 logic, 14461 spill, 4095 clear, 2976 memory, 2881 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 48
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 48
     .balign 4
     .globl duo_aes256_xor_batch
     .type duo_aes256_xor_batch, %function
 duo_aes256_xor_batch:
+    .cfi_startproc
     push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_aes.duo:107 */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 544
     sub sp, sp, #136                    /* control */
+    .cfi_def_cfa_offset 680
     movs r7, #0                         /* control */
     add r4, sp, #0                      /* control */
     movs r7, #11                        /* control */
@@ -11636,9 +11995,12 @@ duo_aes256_xor_batch:
     bne .Lduo_aes256_xor_batch_leave    /* control */
     mov r7, r7                          /* clear */
     add sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 172
     add sp, sp, #152                    /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_aes256_xor_batch, . - duo_aes256_xor_batch
     duo_record duo_aes256_xor_batch, "duo_aes256_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [[u32; 8]; 15] under 4 masks), 32 random words, answers b66cabf7bac3e6fc"
 
@@ -11649,14 +12011,23 @@ duo_aes256_xor_batch:
  * 12394 instructions run: 5608 logic, 4235 spill, 1075 clear, 748 control, 728 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 49
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 49
     .balign 4
     .globl duo_aes256_decrypt_batch
     .type duo_aes256_decrypt_batch, %function
 duo_aes256_decrypt_batch:
+    .cfi_startproc
     push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_aes.duo:112 */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 544
     sub sp, sp, #112                    /* control */
+    .cfi_def_cfa_offset 656
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     str r7, [sp, #8]                    /* clear */
@@ -11781,9 +12152,12 @@ duo_aes256_decrypt_batch:
     bne .Lduo_aes256_decrypt_batch_leave /* control */
     mov r7, r7                          /* clear */
     add sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 148
     add sp, sp, #128                    /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_aes256_decrypt_batch, . - duo_aes256_decrypt_batch
     duo_record duo_aes256_decrypt_batch, "duo_aes256_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 8 random words, answers 9bc46526513cdf16"
 
@@ -11794,14 +12168,23 @@ duo_aes256_decrypt_batch:
  * 12685 instructions run: 5760 logic, 4342 spill, 1096 clear, 751 control, 736 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 50
+    .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 50
     .balign 4
     .globl duo_aes256_decrypt_shares
     .type duo_aes256_decrypt_shares, %function
 duo_aes256_decrypt_shares:
+    .cfi_startproc
     push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_aes.duo:117 */
+    .cfi_def_cfa_offset 32
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 540
     sub sp, sp, #116                    /* control */
+    .cfi_def_cfa_offset 656
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     str r7, [sp, #8]                    /* clear */
@@ -11936,9 +12319,12 @@ duo_aes256_decrypt_shares:
     bne .Lduo_aes256_decrypt_shares_leave /* control */
     mov r7, r7                          /* clear */
     add sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 148
     add sp, sp, #128                    /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_aes256_decrypt_shares, . - duo_aes256_decrypt_shares
     duo_record duo_aes256_decrypt_shares, "duo_aes256_decrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 0 random words, answers 9bc46526513cdf16"
 

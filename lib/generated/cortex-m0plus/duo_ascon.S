@@ -10,6 +10,18 @@
 
     .syntax unified
     .thumb
+#if defined(__clang__) || defined(__linux__)
+    .pushsection .note.GNU-stack, "", %progbits
+    .popsection
+#endif
+    .cfi_sections .debug_frame
+#ifndef __clang__
+    .pushsection .text, "0x20000006", %progbits
+    .popsection
+#endif
+#if (defined(__PIC__) || defined(__ARM_ROPI)) && !defined(DUO_FIXED_ADDRESS)
+#error "This code from duomask is not position-independent. Define DUO_FIXED_ADDRESS if it runs where it is linked"
+#endif
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -79,10 +91,11 @@ duo_call.\hook:
 #endif
 #endif
 
-    .section .text.duo_ascon_initialise, "ax", %progbits, unique, 1
+    .section .text.duo_ascon_initialise, "0x20000006", %progbits, unique, 1
     .balign 4
     .type duo_interleave.0, %function
 duo_interleave.0:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     lsrs r4, r0, #16                    /* duo_ascon.duo:11 */
     eors r4, r4, r1
@@ -105,6 +118,7 @@ duo_interleave.0:
     lsrs r4, r0, #4
     eors r4, r4, r1
     str r7, [sp, #20]                   /* spill */
+    .cfi_offset 14, 20
     movs r7, #15                        /* control */
     lsls r7, r7, #8                     /* control */
     adds r7, r7, #15                    /* control */
@@ -181,13 +195,15 @@ duo_interleave.0:
     ldr r7, [sp, #20]                   /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_interleave.0, . - duo_interleave.0
     duo_record duo_interleave.0, "routine"
 
-    .section .text.duo_ascon_initialise, "ax", %progbits, unique, 2
+    .section .text.duo_ascon_initialise, "0x20000006", %progbits, unique, 2
     .balign 4
     .type duo_interleave.1, %function
 duo_interleave.1:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     lsrs r2, r0, #16                    /* duo_ascon.duo:11 */
     eors r2, r2, r1
@@ -248,19 +264,22 @@ duo_interleave.1:
     eors r0, r0, r2
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_interleave.1, . - duo_interleave.1
     duo_record duo_interleave.1, "routine"
 
-    .section .text.duo_ascon_initialise, "ax", %progbits, unique, 3
+    .section .text.duo_ascon_initialise, "0x20000006", %progbits, unique, 3
     .balign 4
     .type duo_last_rounds.2, %function
 duo_last_rounds.2:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     str r1, [sp, #84]                   /* spill */
     str r3, [sp, #92]                   /* spill */
     str r2, [sp, #88]                   /* spill */
     str r4, [sp, #96]                   /* spill */
     str r7, [sp, #100]                  /* spill */
+    .cfi_offset 14, 100
     movs r5, #:upper8_15:duo_table.0    /* control */
     lsls r5, r5, #8                     /* control */
     adds r5, #:upper0_7:duo_table.0     /* control */
@@ -730,6 +749,7 @@ duo_last_rounds.2:
     ldr r7, [sp, #100]                  /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_last_rounds.2, . - duo_last_rounds.2
     duo_record duo_last_rounds.2, "routine"
 
@@ -740,13 +760,21 @@ duo_last_rounds.2:
  * 6102 instructions run: 2554 logic, 1991 spill, 1056 clear, 435 control, 66 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_ascon_initialise, "ax", %progbits
+    .section .text.duo_ascon_initialise, "0x20000006", %progbits
     .balign 4
     .globl duo_ascon_initialise
     .type duo_ascon_initialise, %function
 duo_ascon_initialise:
+    .cfi_startproc
     push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_ascon.duo:33 */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #232                    /* control */
+    .cfi_def_cfa_offset 268
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     add r4, sp, #8                      /* control */
@@ -1019,8 +1047,10 @@ duo_ascon_initialise:
     bne .Lduo_ascon_initialise_leave    /* control */
     mov r7, r7                          /* clear */
     add sp, sp, #248                    /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_ascon_initialise, . - duo_ascon_initialise
     duo_record duo_ascon_initialise, "duo_ascon_initialise(out state: [[u32; 2]; 5], independent key: [u32; 4], public nonce: [u32; 4]), 10 random words, answers 4acbade3c74ae322"
 
@@ -1031,12 +1061,19 @@ duo_ascon_initialise:
  * 110 instructions run: 50 memory, 32 clear, 20 logic, 8 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_ascon_copy, "ax", %progbits
+    .section .text.duo_ascon_copy, "0x20000006", %progbits
     .balign 4
     .globl duo_ascon_copy
     .type duo_ascon_copy, %function
 duo_ascon_copy:
+    .cfi_startproc
     push {r0, r1, r4, r5, r6, r7, lr}   /* control duo_ascon.duo:39 */
+    .cfi_def_cfa_offset 28
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     movs r7, #0                         /* control */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
@@ -1145,21 +1182,25 @@ duo_ascon_copy:
     adds r6, r7, r7                     /* clear */
     msr primask, r7                     /* control */
     add sp, sp, #8                      /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_ascon_copy, . - duo_ascon_copy
     duo_record duo_ascon_copy, "duo_ascon_copy(out copy: [u32; 10], state: [u32; 10]), 10 random words, answers 515ea50612486809"
 
-    .section .text.duo_ascon_initialise, "ax", %progbits, unique, 6
+    .section .text.duo_ascon_initialise, "0x20000006", %progbits, unique, 6
     .balign 4
     .type duo_last_rounds.5, %function
 duo_last_rounds.5:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     str r1, [sp, #84]                   /* spill */
     str r3, [sp, #92]                   /* spill */
     str r2, [sp, #88]                   /* spill */
     str r4, [sp, #96]                   /* spill */
     str r7, [sp, #100]                  /* spill */
+    .cfi_offset 14, 100
     movs r5, #:upper8_15:duo_table.0    /* control */
     lsls r5, r5, #8                     /* control */
     adds r5, #:upper0_7:duo_table.0     /* control */
@@ -1628,6 +1669,7 @@ duo_last_rounds.5:
     ldr r7, [sp, #100]                  /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_last_rounds.5, . - duo_last_rounds.5
     duo_record duo_last_rounds.5, "routine"
 
@@ -1638,13 +1680,21 @@ duo_last_rounds.5:
  * 4105 instructions run: 1666 logic, 1347 spill, 742 clear, 278 control, 72 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_ascon_initialise, "ax", %progbits, unique, 7
+    .section .text.duo_ascon_initialise, "0x20000006", %progbits, unique, 7
     .balign 4
     .globl duo_ascon_absorb
     .type duo_ascon_absorb, %function
 duo_ascon_absorb:
+    .cfi_startproc
     push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_ascon.duo:43 */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #240                    /* control */
+    .cfi_def_cfa_offset 276
     movs r7, #0                         /* control */
     add r4, sp, #0                      /* control */
     movs r7, #4                         /* control */
@@ -1917,15 +1967,18 @@ duo_ascon_absorb:
     bne .Lduo_ascon_absorb_leave        /* control */
     mov r7, r7                          /* clear */
     add sp, sp, #256                    /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_ascon_absorb, . - duo_ascon_absorb
     duo_record duo_ascon_absorb, "duo_ascon_absorb(inout state: [[u32; 2]; 5], public data: [u32; 4], public keep: u32, public separator: u1), 10 random words, answers 13ae38ccf0d553d8"
 
-    .section .text.duo_ascon_initialise, "ax", %progbits, unique, 8
+    .section .text.duo_ascon_initialise, "0x20000006", %progbits, unique, 8
     .balign 4
     .type duo_deinterleave.7, %function
 duo_deinterleave.7:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     lsrs r2, r0, #1                     /* duo_ascon.duo:12 */
     eors r2, r2, r1
@@ -1989,6 +2042,7 @@ duo_deinterleave.7:
     eors r0, r0, r2
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_deinterleave.7, . - duo_deinterleave.7
     duo_record duo_deinterleave.7, "routine"
 
@@ -1999,13 +2053,21 @@ duo_deinterleave.7:
  * 4297 instructions run: 1738 logic, 1376 spill, 760 clear, 347 control, 76 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_ascon_initialise, "ax", %progbits, unique, 9
+    .section .text.duo_ascon_initialise, "0x20000006", %progbits, unique, 9
     .balign 4
     .globl duo_ascon_exchange
     .type duo_ascon_exchange, %function
 duo_ascon_exchange:
+    .cfi_startproc
     push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_ascon.duo:48 */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #280                    /* control */
+    .cfi_def_cfa_offset 316
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     add r4, sp, #8                      /* control */
@@ -2317,8 +2379,10 @@ duo_reveal.3:
     bne .Lduo_ascon_exchange_leave      /* control */
     mov r7, r7                          /* clear */
     add sp, sp, #296                    /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_ascon_exchange, . - duo_ascon_exchange
     duo_record duo_ascon_exchange, "duo_ascon_exchange(inout state: [[u32; 2]; 5], public inout data: [u32; 4], public keep: u32, public separator: u1), 10 random words, answers df3810fc58b4eff1", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3
 
@@ -2329,13 +2393,21 @@ duo_reveal.3:
  * 517 instructions run: 208 logic, 185 control, 56 spill, 47 clear, 21 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_ascon_initialise, "ax", %progbits, unique, 10
+    .section .text.duo_ascon_initialise, "0x20000006", %progbits, unique, 10
     .balign 4
     .globl duo_ascon_release
     .type duo_ascon_release, %function
 duo_ascon_release:
+    .cfi_startproc
     push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_ascon.duo:56 */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #40                     /* control */
+    .cfi_def_cfa_offset 76
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     str r7, [sp, #8]                    /* clear */
@@ -2494,15 +2566,18 @@ duo_reveal.7:
     str r7, [sp, #48]                   /* clear */
     str r7, [sp, #52]                   /* clear */
     add sp, sp, #56                     /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_ascon_release, . - duo_ascon_release
     duo_record duo_ascon_release, "duo_ascon_release(public inout data: [u32; 4], rate: [[u32; 2]; 2], public select: [u32; 4]), 1 random word, answers 99f9f61d0478e921", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
-    .section .text.duo_ascon_initialise, "ax", %progbits, unique, 11
+    .section .text.duo_ascon_initialise, "0x20000006", %progbits, unique, 11
     .balign 4
     .type duo_deinterleave.10, %function
 duo_deinterleave.10:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     lsrs r4, r0, #1                     /* duo_ascon.duo:12 */
     eors r4, r4, r1
@@ -2533,6 +2608,7 @@ duo_deinterleave.10:
     lsrs r4, r0, #4
     eors r4, r4, r1
     str r7, [sp, #20]                   /* spill */
+    .cfi_offset 14, 20
     movs r7, #15                        /* control */
     lsls r7, r7, #8                     /* control */
     adds r7, r7, #15                    /* control */
@@ -2607,6 +2683,7 @@ duo_deinterleave.10:
     ldr r7, [sp, #20]                   /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_deinterleave.10, . - duo_deinterleave.10
     duo_record duo_deinterleave.10, "routine"
 
@@ -2617,13 +2694,21 @@ duo_deinterleave.10:
  * 6551 instructions run: 2774 logic, 2047 spill, 1087 clear, 564 control, 79 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_ascon_initialise, "ax", %progbits, unique, 12
+    .section .text.duo_ascon_initialise, "0x20000006", %progbits, unique, 12
     .balign 4
     .globl duo_ascon_finalise
     .type duo_ascon_finalise, %function
 duo_ascon_finalise:
+    .cfi_startproc
     push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_ascon.duo:61 */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #280                    /* control */
+    .cfi_def_cfa_offset 316
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     add r4, sp, #8                      /* control */
@@ -2991,8 +3076,10 @@ duo_ascon_finalise:
     bne .Lduo_ascon_finalise_leave      /* control */
     mov r7, r7                          /* clear */
     add sp, sp, #296                    /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_ascon_finalise, . - duo_ascon_finalise
     duo_record duo_ascon_finalise, "duo_ascon_finalise(out tag: [u32; 4], state: [[u32; 2]; 5], independent key: [u32; 4], public data: [u32; 4], public keep: [u32; 4], public separator: u1), 10 random words, answers 50ffdfcdc77cec46"
 

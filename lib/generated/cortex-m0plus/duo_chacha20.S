@@ -10,6 +10,18 @@
 
     .syntax unified
     .thumb
+#if defined(__clang__) || defined(__linux__)
+    .pushsection .note.GNU-stack, "", %progbits
+    .popsection
+#endif
+    .cfi_sections .debug_frame
+#ifndef __clang__
+    .pushsection .text, "0x20000006", %progbits
+    .popsection
+#endif
+#if (defined(__PIC__) || defined(__ARM_ROPI)) && !defined(DUO_FIXED_ADDRESS)
+#error "This code from duomask is not position-independent. Define DUO_FIXED_ADDRESS if it runs where it is linked"
+#endif
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -86,12 +98,18 @@ duo_call.\hook:
  * 75 instructions run: 40 memory, 16 logic, 11 clear, 8 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_chacha20_remask, "ax", %progbits
+    .section .text.duo_chacha20_remask, "0x20000006", %progbits
     .balign 4
     .globl duo_chacha20_remask
     .type duo_chacha20_remask, %function
 duo_chacha20_remask:
+    .cfi_startproc
     push {r0, r1, r4, r5, r7, lr}       /* control duo_chacha20.duo:8 */
+    .cfi_def_cfa_offset 24
+    .cfi_offset 14, -4
+    .cfi_offset 4, -16
+    .cfi_offset 5, -12
+    .cfi_offset 7, -8
     movs r7, #0                         /* control */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
@@ -165,15 +183,18 @@ duo_chacha20_remask:
     adds r5, r7, r7                     /* clear */
     msr primask, r7                     /* control */
     add sp, sp, #8                      /* control */
+    .cfi_def_cfa_offset 16
     pop {r4, r5, r7, pc}                /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_chacha20_remask, . - duo_chacha20_remask
     duo_record duo_chacha20_remask, "duo_chacha20_remask(independent inout key: [u32; 8]), 8 random words, answers 98547c75b6939a8e"
 
-    .section .text.duo_chacha20_block, "ax", %progbits, unique, 2
+    .section .text.duo_chacha20_block, "0x20000006", %progbits, unique, 2
     .balign 4
     .type duo_called_step.1, %function
 duo_called_step.1:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     ldr r4, [r0, #4]                    /* memory sliced.duo:13 */
     ldr r5, [r1, #0]                    /* memory */
@@ -210,6 +231,7 @@ duo_called_step.1:
     mov r0, r2                          /* spill */
     ands r0, r0, r5
     str r7, [sp, #56]                   /* spill */
+    .cfi_offset 14, 56
     ldr r7, [sp, #44]                   /* spill */
     str r3, [sp, #60]                   /* spill */
     ldr r3, [r7, #8]                    /* memory */
@@ -522,6 +544,7 @@ duo_called_step.1:
     ldr r7, [sp, #56]                   /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_called_step.1, . - duo_called_step.1
     duo_record duo_called_step.1, "routine"
 
@@ -532,14 +555,23 @@ duo_called_step.1:
  * 32226 instructions run: 14022 logic, 8360 spill, 6591 clear, 2360 memory, 893 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_chacha20_block, "ax", %progbits
+    .section .text.duo_chacha20_block, "0x20000006", %progbits
     .balign 4
     .globl duo_chacha20_block
     .type duo_chacha20_block, %function
 duo_chacha20_block:
+    .cfi_startproc
     push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_chacha20.duo:13 */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 544
     sub sp, sp, #44                     /* control */
+    .cfi_def_cfa_offset 588
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     add r4, sp, #8                      /* control */
@@ -2533,9 +2565,12 @@ duo_chacha20_block:
     bne .Lduo_chacha20_block_leave      /* control */
     mov r7, r7                          /* clear */
     add sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 80
     add sp, sp, #60                     /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_chacha20_block, . - duo_chacha20_block
     duo_record duo_chacha20_block, "duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 20 random words, answers bd8346aaa1ea1ef3"
 
@@ -2546,13 +2581,21 @@ duo_chacha20_block:
  * 35489 instructions run: 14022 logic, 8436 spill, 7963 clear, 3560 memory, 1508 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_chacha20_block, "ax", %progbits, unique, 4
+    .section .text.duo_chacha20_block, "0x20000006", %progbits, unique, 4
     .balign 4
     .globl duo_chacha20_small_block
     .type duo_chacha20_small_block, %function
 duo_chacha20_small_block:
+    .cfi_startproc
     push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_chacha20.duo:18 */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 544
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     add r4, sp, #4                      /* control */
@@ -3300,9 +3343,12 @@ duo_chacha20_small_block:
     bne .Lduo_chacha20_small_block_leave /* control */
     mov r7, r7                          /* clear */
     add sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 36
     add sp, sp, #16                     /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_chacha20_small_block, . - duo_chacha20_small_block
     duo_record duo_chacha20_small_block, "duo_chacha20_small_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 20 random words, answers bd8346aaa1ea1ef3"
 
@@ -3313,12 +3359,19 @@ duo_chacha20_small_block:
  * 154 instructions run: 64 memory, 33 control, 32 logic, 25 clear
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_chacha20_xor_block, "ax", %progbits
+    .section .text.duo_chacha20_xor_block, "0x20000006", %progbits
     .balign 4
     .globl duo_chacha20_xor_block
     .type duo_chacha20_xor_block, %function
 duo_chacha20_xor_block:
+    .cfi_startproc
     push {r0, r1, r4, r5, r6, r7, lr}   /* control duo_chacha20.duo:22 */
+    .cfi_def_cfa_offset 28
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     movs r7, #0                         /* control */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
@@ -3374,15 +3427,18 @@ duo_reveal.3:
     adds r6, r7, r7                     /* clear */
     msr primask, r7                     /* control */
     add sp, sp, #8                      /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_chacha20_xor_block, . - duo_chacha20_xor_block
     duo_record duo_chacha20_xor_block, "duo_chacha20_xor_block(public out output: [u32; 16], public input: [u32; 16], independent keystream: [u32; 16]), 0 random words, answers 98c557700f83f7e7", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3
 
-    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 6
+    .section .text.duo_chacha20_xor_batch, "0x20000006", %progbits, unique, 6
     .balign 4
     .type duo_transpose.5, %function
 duo_transpose.5:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     lsrs r5, r0, #1                     /* bitsliced.duo:49 */
     eors r5, r5, r1
@@ -3406,6 +3462,7 @@ duo_transpose.5:
     lsrs r5, r0, #2
     eors r5, r5, r2
     str r7, [sp, #72]                   /* spill */
+    .cfi_offset 14, 72
     movs r7, #51                        /* control */
     lsls r7, r7, #8                     /* control */
     adds r7, r7, #51                    /* control */
@@ -3492,13 +3549,15 @@ duo_transpose.5:
     ldr r7, [sp, #72]                   /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_transpose.5, . - duo_transpose.5
     duo_record duo_transpose.5, "routine"
 
-    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 7
+    .section .text.duo_chacha20_xor_batch, "0x20000006", %progbits, unique, 7
     .balign 4
     .type duo_spread.6, %function
 duo_spread.6:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     ldr r3, [r0, #0]                    /* memory bitsliced.duo:41 */
     lsrs r4, r3, #8
@@ -3524,6 +3583,7 @@ duo_spread.6:
     lsrs r2, r3, #16
     eors r2, r2, r4
     str r7, [sp, #68]                   /* spill */
+    .cfi_offset 14, 68
     movs r7, #255                       /* control */
     lsls r7, r7, #8                     /* control */
     adds r7, r7, #255                   /* control */
@@ -3843,17 +3903,20 @@ duo_spread.6:
     ldr r7, [sp, #68]                   /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_spread.6, . - duo_spread.6
     duo_record duo_spread.6, "routine"
 
-    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 8
+    .section .text.duo_chacha20_xor_batch, "0x20000006", %progbits, unique, 8
     .balign 4
     .type duo_enter.7, %function
 duo_enter.7:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     str r0, [sp, #60]                   /* spill */
     str r1, [sp, #64]                   /* spill */
     str r7, [sp, #68]                   /* spill */
+    .cfi_offset 14, 68
     movs r7, #4                         /* control */
     movs r0, #255                       /* control */
     lsls r0, r0, #8                     /* control */
@@ -3980,18 +4043,21 @@ duo_enter.7:
     ldr r7, [sp, #68]                   /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_enter.7, . - duo_enter.7
     duo_record duo_enter.7, "routine"
 
-    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 9
+    .section .text.duo_chacha20_xor_batch, "0x20000006", %progbits, unique, 9
     .balign 4
     .type duo_step.8, %function
 duo_step.8:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     ldr r4, [r1, #4]                    /* memory rows.duo:36 */
     cmp r7, r7                          /* clear */
     ldr r4, [sp, #4]                    /* clear */
     str r7, [sp, #0]                    /* clear */
+    .cfi_offset 14, 0
     cmp r7, r7                          /* clear */
     msr primask, r4                     /* control */
     isb                                 /* control */
@@ -4004,6 +4070,7 @@ duo_step.8:
     eors r4, r4, r5                     /* rows.duo:36 */
     ldr r6, [r1, #0]                    /* memory */
     str r7, [sp, #60]                   /* spill bitsliced.duo:20 */
+    .cfi_offset 14, 60
     mov r7, r0                          /* spill */
     adds r7, r7, #128                   /* control */
     str r3, [sp, #64]                   /* spill */
@@ -4964,13 +5031,15 @@ duo_step.8:
     ldr r7, [sp, #60]                   /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_step.8, . - duo_step.8
     duo_record duo_step.8, "routine"
 
-    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 10
+    .section .text.duo_chacha20_xor_batch, "0x20000006", %progbits, unique, 10
     .balign 4
     .type duo_step.9, %function
 duo_step.9:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     ldr r4, [r0, #4]                    /* memory bitsliced.duo:20 */
     movs r5, #8                         /* control */
@@ -4978,6 +5047,7 @@ duo_step.9:
     ldr r6, [r1, #4]                    /* memory rows.duo:36 */
     eors r6, r6, r4
     str r7, [sp, #60]                   /* spill bitsliced.duo:20 */
+    .cfi_offset 14, 60
     mov r7, r0                          /* spill */
     adds r7, r7, #128                   /* control */
     str r3, [sp, #64]                   /* spill */
@@ -5919,18 +5989,21 @@ duo_step.9:
     ldr r7, [sp, #60]                   /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_step.9, . - duo_step.9
     duo_record duo_step.9, "routine"
 
-    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 11
+    .section .text.duo_chacha20_xor_batch, "0x20000006", %progbits, unique, 11
     .balign 4
     .type duo_add.10, %function
 duo_add.10:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     adds r6, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
     ldr r3, [sp, #4]                    /* clear */
     str r7, [sp, #0]                    /* clear */
+    .cfi_offset 14, 0
     adds r4, r7, r7                     /* clear */
     msr primask, r3                     /* control */
     isb                                 /* control */
@@ -5944,6 +6017,7 @@ duo_add.10:
     str r2, [sp, #60]                   /* spill */
     str r3, [sp, #64]                   /* spill */
     str r7, [sp, #68]                   /* spill */
+    .cfi_offset 14, 68
     movs r7, #16                        /* control */
     movs r7, #2                         /* control */
     str r7, [sp, #12]                   /* control */
@@ -6041,17 +6115,20 @@ duo_add.10:
     ldr r7, [sp, #68]                   /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_add.10, . - duo_add.10
     duo_record duo_add.10, "routine"
 
-    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 12
+    .section .text.duo_chacha20_xor_batch, "0x20000006", %progbits, unique, 12
     .balign 4
     .type duo_leave.11, %function
 duo_leave.11:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     adds r6, r7, r7                     /* clear */
     ldr r4, [sp, #4]                    /* clear */
     str r7, [sp, #0]                    /* clear */
+    .cfi_offset 14, 0
     adds r5, r7, r7                     /* clear */
     msr primask, r4                     /* control */
     isb                                 /* control */
@@ -6065,6 +6142,7 @@ duo_leave.11:
     str r2, [sp, #64]                   /* spill */
     str r3, [sp, #68]                   /* spill */
     str r7, [sp, #72]                   /* spill */
+    .cfi_offset 14, 72
     movs r7, #8                         /* control */
     movs r0, #255                       /* control */
     lsls r0, r0, #16                    /* control */
@@ -6226,6 +6304,7 @@ duo_reveal.7:
     cmp r7, r7                          /* clear */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_leave.11, . - duo_leave.11
     duo_record duo_leave.11, "routine", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
@@ -6236,17 +6315,29 @@ duo_reveal.7:
  * 102968 instructions run: 39781 logic, 24885 spill, 16313 memory, 12422 clear, 9567 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_chacha20_xor_batch, "ax", %progbits
+    .section .text.duo_chacha20_xor_batch, "0x20000006", %progbits
     .balign 4
     .globl duo_chacha20_xor_batch
     .type duo_chacha20_xor_batch, %function
 duo_chacha20_xor_batch:
+    .cfi_startproc
     push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_chacha20.duo:34 */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 544
     sub sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 1052
     sub sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 1560
     sub sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 2068
     sub sp, sp, #48                     /* control */
+    .cfi_def_cfa_offset 2116
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     str r7, [sp, #8]                    /* clear */
@@ -6955,12 +7046,18 @@ duo_chacha20_xor_batch:
     bne .Lduo_chacha20_xor_batch_leave  /* control */
     mov r7, r7                          /* clear */
     add sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 1608
     add sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 1100
     add sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 592
     add sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 84
     add sp, sp, #64                     /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_chacha20_xor_batch, . - duo_chacha20_xor_batch
     duo_record duo_chacha20_xor_batch, "duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 14 random words, answers 968f2e8b3efd4778"
 
@@ -6971,12 +7068,17 @@ duo_chacha20_xor_batch:
  * 27 instructions run: 9 control, 9 clear, 5 logic, 4 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_chacha20_xor_byte_0, "ax", %progbits
+    .section .text.duo_chacha20_xor_byte_0, "0x20000006", %progbits
     .balign 4
     .globl duo_chacha20_xor_byte_0
     .type duo_chacha20_xor_byte_0, %function
 duo_chacha20_xor_byte_0:
+    .cfi_startproc
     push {r0, r1, r4, r7, lr}           /* control duo_chacha20.duo:45 */
+    .cfi_def_cfa_offset 20
+    .cfi_offset 14, -4
+    .cfi_offset 4, -12
+    .cfi_offset 7, -8
     movs r7, #0                         /* control */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
@@ -7003,8 +7105,10 @@ duo_reveal.8:
     adds r4, r7, r7                     /* clear */
     msr primask, r7                     /* control */
     add sp, sp, #8                      /* control */
+    .cfi_def_cfa_offset 12
     pop {r4, r7, pc}                    /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_chacha20_xor_byte_0, . - duo_chacha20_xor_byte_0
     duo_record duo_chacha20_xor_byte_0, "duo_chacha20_xor_byte_0(public inout data: u8, keystream: u32), 0 random words, answers 33c11fa972de29ec", duo_reveal.8
 
@@ -7015,12 +7119,17 @@ duo_reveal.8:
  * 30 instructions run: 10 clear, 9 control, 7 logic, 4 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_chacha20_xor_byte_1, "ax", %progbits
+    .section .text.duo_chacha20_xor_byte_1, "0x20000006", %progbits
     .balign 4
     .globl duo_chacha20_xor_byte_1
     .type duo_chacha20_xor_byte_1, %function
 duo_chacha20_xor_byte_1:
+    .cfi_startproc
     push {r0, r1, r4, r7, lr}           /* control duo_chacha20.duo:46 */
+    .cfi_def_cfa_offset 20
+    .cfi_offset 14, -4
+    .cfi_offset 4, -12
+    .cfi_offset 7, -8
     movs r7, #0                         /* control */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
@@ -7050,8 +7159,10 @@ duo_reveal.9:
     adds r4, r7, r7                     /* clear */
     msr primask, r7                     /* control */
     add sp, sp, #8                      /* control */
+    .cfi_def_cfa_offset 12
     pop {r4, r7, pc}                    /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_chacha20_xor_byte_1, . - duo_chacha20_xor_byte_1
     duo_record duo_chacha20_xor_byte_1, "duo_chacha20_xor_byte_1(public inout data: u8, keystream: u32), 0 random words, answers 71943f7ead8590d8", duo_reveal.9
 
@@ -7062,12 +7173,17 @@ duo_reveal.9:
  * 30 instructions run: 10 clear, 9 control, 7 logic, 4 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_chacha20_xor_byte_2, "ax", %progbits
+    .section .text.duo_chacha20_xor_byte_2, "0x20000006", %progbits
     .balign 4
     .globl duo_chacha20_xor_byte_2
     .type duo_chacha20_xor_byte_2, %function
 duo_chacha20_xor_byte_2:
+    .cfi_startproc
     push {r0, r1, r4, r7, lr}           /* control duo_chacha20.duo:47 */
+    .cfi_def_cfa_offset 20
+    .cfi_offset 14, -4
+    .cfi_offset 4, -12
+    .cfi_offset 7, -8
     movs r7, #0                         /* control */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
@@ -7097,8 +7213,10 @@ duo_reveal.10:
     adds r4, r7, r7                     /* clear */
     msr primask, r7                     /* control */
     add sp, sp, #8                      /* control */
+    .cfi_def_cfa_offset 12
     pop {r4, r7, pc}                    /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_chacha20_xor_byte_2, . - duo_chacha20_xor_byte_2
     duo_record duo_chacha20_xor_byte_2, "duo_chacha20_xor_byte_2(public inout data: u8, keystream: u32), 0 random words, answers 27049615d918272c", duo_reveal.10
 
@@ -7109,12 +7227,16 @@ duo_reveal.10:
  * 28 instructions run: 10 clear, 9 control, 5 logic, 4 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_chacha20_xor_byte_3, "ax", %progbits
+    .section .text.duo_chacha20_xor_byte_3, "0x20000006", %progbits
     .balign 4
     .globl duo_chacha20_xor_byte_3
     .type duo_chacha20_xor_byte_3, %function
 duo_chacha20_xor_byte_3:
+    .cfi_startproc
     push {r0, r1, r7, lr}               /* control duo_chacha20.duo:48 */
+    .cfi_def_cfa_offset 16
+    .cfi_offset 14, -4
+    .cfi_offset 7, -8
     movs r7, #0                         /* control */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
@@ -7142,8 +7264,10 @@ duo_reveal.11:
     adds r3, r7, r7                     /* clear */
     msr primask, r7                     /* control */
     add sp, sp, #8                      /* control */
+    .cfi_def_cfa_offset 8
     pop {r7, pc}                        /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_chacha20_xor_byte_3, . - duo_chacha20_xor_byte_3
     duo_record duo_chacha20_xor_byte_3, "duo_chacha20_xor_byte_3(public inout data: u8, keystream: u32), 0 random words, answers d454b09a7ebe2838", duo_reveal.11
 

@@ -10,6 +10,15 @@
 
     .syntax unified
     .thumb
+#if defined(__clang__) || defined(__linux__)
+    .pushsection .note.GNU-stack, "", %progbits
+    .popsection
+#endif
+    .cfi_sections .debug_frame
+#ifndef __clang__
+    .pushsection .text, "0x20000006", %progbits
+    .popsection
+#endif
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -86,12 +95,17 @@ duo_call.\hook:
  * 21 instructions run: 8 control, 8 clear, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_core_mask_limb, "ax", %progbits
+    .section .text.duo_core_mask_limb, "0x20000006", %progbits
     .balign 4
     .globl duo_core_mask_limb
     .type duo_core_mask_limb, %function
 duo_core_mask_limb:
+    .cfi_startproc
     push {r0, r1, r4, r7, lr}           /* control duo_core.duo:5 */
+    .cfi_def_cfa_offset 20
+    .cfi_offset 14, -4
+    .cfi_offset 4, -12
+    .cfi_offset 7, -8
     movs r7, #0                         /* control */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
@@ -111,8 +125,10 @@ duo_core_mask_limb:
     adds r4, r7, r7                     /* clear */
     msr primask, r7                     /* control */
     add sp, sp, #8                      /* control */
+    .cfi_def_cfa_offset 12
     pop {r4, r7, pc}                    /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_core_mask_limb, . - duo_core_mask_limb
     duo_record duo_core_mask_limb, "duo_core_mask_limb(split out limb: u32, public value: u32), 1 random word, answers c7407d019a4b85b5"
 
@@ -123,12 +139,16 @@ duo_core_mask_limb:
  * 20 instructions run: 8 control, 8 clear, 3 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_core_unmask_limb, "ax", %progbits
+    .section .text.duo_core_unmask_limb, "0x20000006", %progbits
     .balign 4
     .globl duo_core_unmask_limb
     .type duo_core_unmask_limb, %function
 duo_core_unmask_limb:
+    .cfi_startproc
     push {r0, r1, r7, lr}               /* control duo_core.duo:9 */
+    .cfi_def_cfa_offset 16
+    .cfi_offset 14, -4
+    .cfi_offset 7, -8
     movs r7, #0                         /* control */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
@@ -148,8 +168,10 @@ duo_reveal.0:
     adds r3, r7, r7                     /* clear */
     msr primask, r7                     /* control */
     add sp, sp, #8                      /* control */
+    .cfi_def_cfa_offset 8
     pop {r7, pc}                        /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_core_unmask_limb, . - duo_core_unmask_limb
     duo_record duo_core_unmask_limb, "duo_core_unmask_limb(public out value: u32, split limb: u32), 0 random words, answers c7407d019a4b85b5", duo_reveal.0
 
@@ -160,12 +182,17 @@ duo_reveal.0:
  * 34 instructions run: 12 clear, 8 control, 7 memory, 7 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_core_import_whole, "ax", %progbits
+    .section .text.duo_core_import_whole, "0x20000006", %progbits
     .balign 4
     .globl duo_core_import_whole
     .type duo_core_import_whole, %function
 duo_core_import_whole:
+    .cfi_startproc
     push {r0, r1, r4, r7, lr}           /* control duo_core.duo:13 */
+    .cfi_def_cfa_offset 20
+    .cfi_offset 14, -4
+    .cfi_offset 4, -12
+    .cfi_offset 7, -8
     movs r7, #0                         /* control */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
@@ -198,8 +225,10 @@ duo_core_import_whole:
     adds r4, r7, r7                     /* clear */
     msr primask, r7                     /* control */
     add sp, sp, #8                      /* control */
+    .cfi_def_cfa_offset 12
     pop {r4, r7, pc}                    /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_core_import_whole, . - duo_core_import_whole
     duo_record duo_core_import_whole, "duo_core_import_whole(out word: u32, public unaligned key: u32), 1 random word, answers c7407d019a4b85b5"
 
@@ -210,12 +239,19 @@ duo_core_import_whole:
  * 56 instructions run: 21 clear, 14 logic, 11 memory, 8 control, 2 spill
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_core_import_split, "ax", %progbits
+    .section .text.duo_core_import_split, "0x20000006", %progbits
     .balign 4
     .globl duo_core_import_split
     .type duo_core_import_split, %function
 duo_core_import_split:
+    .cfi_startproc
     push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_core.duo:17 */
+    .cfi_def_cfa_offset 32
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     movs r7, #0                         /* control */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
@@ -270,8 +306,10 @@ duo_core_import_split:
     msr primask, r7                     /* control */
     str r7, [sp, #8]                    /* clear */
     add sp, sp, #12                     /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_core_import_split, . - duo_core_import_split
     duo_record duo_core_import_split, "duo_core_import_split(out word: u32, split unaligned key: u32), 1 random word, answers c7407d019a4b85b5"
 
@@ -282,12 +320,16 @@ duo_core_import_split:
  * 24 instructions run: 9 clear, 8 control, 5 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_core_remask_1, "ax", %progbits
+    .section .text.duo_core_remask_1, "0x20000006", %progbits
     .balign 4
     .globl duo_core_remask_1
     .type duo_core_remask_1, %function
 duo_core_remask_1:
+    .cfi_startproc
     push {r0, r1, r7, lr}               /* control duo_core.duo:21 */
+    .cfi_def_cfa_offset 16
+    .cfi_offset 14, -4
+    .cfi_offset 7, -8
     movs r7, #0                         /* control */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
@@ -310,8 +352,10 @@ duo_core_remask_1:
     adds r3, r7, r7                     /* clear */
     msr primask, r7                     /* control */
     add sp, sp, #8                      /* control */
+    .cfi_def_cfa_offset 8
     pop {r7, pc}                        /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_core_remask_1, . - duo_core_remask_1
     duo_record duo_core_remask_1, "duo_core_remask_1(independent inout words: [u32; 1]), 1 random word, answers c7407d019a4b85b5"
 
@@ -322,12 +366,18 @@ duo_core_remask_1:
  * 47 instructions run: 20 memory, 11 clear, 8 control, 8 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_core_remask_4, "ax", %progbits
+    .section .text.duo_core_remask_4, "0x20000006", %progbits
     .balign 4
     .globl duo_core_remask_4
     .type duo_core_remask_4, %function
 duo_core_remask_4:
+    .cfi_startproc
     push {r0, r1, r4, r5, r7, lr}       /* control duo_core.duo:22 */
+    .cfi_def_cfa_offset 24
+    .cfi_offset 14, -4
+    .cfi_offset 4, -16
+    .cfi_offset 5, -12
+    .cfi_offset 7, -8
     movs r7, #0                         /* control */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
@@ -373,8 +423,10 @@ duo_core_remask_4:
     adds r5, r7, r7                     /* clear */
     msr primask, r7                     /* control */
     add sp, sp, #8                      /* control */
+    .cfi_def_cfa_offset 16
     pop {r4, r5, r7, pc}                /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_core_remask_4, . - duo_core_remask_4
     duo_record duo_core_remask_4, "duo_core_remask_4(independent inout words: [u32; 4]), 4 random words, answers 42eddad063a2e2d2"
 
@@ -385,12 +437,18 @@ duo_core_remask_4:
  * 131 instructions run: 80 memory, 32 logic, 11 clear, 8 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_core_remask_16, "ax", %progbits
+    .section .text.duo_core_remask_16, "0x20000006", %progbits
     .balign 4
     .globl duo_core_remask_16
     .type duo_core_remask_16, %function
 duo_core_remask_16:
+    .cfi_startproc
     push {r0, r1, r4, r5, r7, lr}       /* control duo_core.duo:23 */
+    .cfi_def_cfa_offset 24
+    .cfi_offset 14, -4
+    .cfi_offset 4, -16
+    .cfi_offset 5, -12
+    .cfi_offset 7, -8
     movs r7, #0                         /* control */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
@@ -520,8 +578,10 @@ duo_core_remask_16:
     adds r5, r7, r7                     /* clear */
     msr primask, r7                     /* control */
     add sp, sp, #8                      /* control */
+    .cfi_def_cfa_offset 16
     pop {r4, r5, r7, pc}                /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_core_remask_16, . - duo_core_remask_16
     duo_record duo_core_remask_16, "duo_core_remask_16(independent inout words: [u32; 16]), 16 random words, answers b5be46713a6a233a"
 

@@ -10,6 +10,15 @@
 
     .syntax unified
     .thumb
+#if defined(__clang__) || defined(__linux__)
+    .pushsection .note.GNU-stack, "", %progbits
+    .popsection
+#endif
+    .cfi_sections .debug_frame
+#ifndef __clang__
+    .pushsection .text, "0x20000006", %progbits
+    .popsection
+#endif
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -79,16 +88,18 @@ duo_call.\hook:
 #endif
 #endif
 
-    .section .text.duo_gcm_hash, "ax", %progbits, unique, 1
+    .section .text.duo_gcm_hash, "0x20000006", %progbits, unique, 1
     .balign 4
     .type duo_with_secret.0, %function
 duo_with_secret.0:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     lsls r5, r0, #31                    /* field.duo:18 */
     asrs r5, r5, #31
     lsls r6, r0, #30
     asrs r6, r6, #31
     str r7, [sp, #0]                    /* clear */
+    .cfi_offset 14, 0
     str r5, [sp, #40]                   /* spill */
     ands r5, r5, r1
     eors r2, r2, r5                     /* field.duo:19 */
@@ -1075,13 +1086,15 @@ duo_with_secret.0:
     ldr r3, [sp, #12]                   /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_with_secret.0, . - duo_with_secret.0
     duo_record duo_with_secret.0, "routine"
 
-    .section .text.duo_gcm_hash, "ax", %progbits, unique, 2
+    .section .text.duo_gcm_hash, "0x20000006", %progbits, unique, 2
     .balign 4
     .type duo_multiply.1, %function
 duo_multiply.1:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     movs r5, #255                       /* control words.duo:4 */
     lsls r5, r5, #16                    /* control */
@@ -1089,6 +1102,7 @@ duo_multiply.1:
     mov r6, r0                          /* spill */
     ands r6, r6, r5
     str r7, [sp, #184]                  /* spill */
+    .cfi_offset 14, 184
     movs r7, #8                         /* control */
     rors r6, r6, r7
     str r4, [sp, #188]                  /* spill */
@@ -1815,6 +1829,7 @@ duo_multiply.1:
     ldr r7, [sp, #184]                  /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_multiply.1, . - duo_multiply.1
     duo_record duo_multiply.1, "routine"
 
@@ -1825,13 +1840,21 @@ duo_multiply.1:
  * 9892 instructions run: 7125 logic, 2122 spill, 465 clear, 144 control, 36 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_gcm_hash, "ax", %progbits
+    .section .text.duo_gcm_hash, "0x20000006", %progbits
     .balign 4
     .globl duo_gcm_hash
     .type duo_gcm_hash, %function
 duo_gcm_hash:
+    .cfi_startproc
     push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_gcm.duo:10 */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #268                    /* control */
+    .cfi_def_cfa_offset 304
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     add r4, sp, #4                      /* control */
@@ -1940,25 +1963,30 @@ duo_gcm_hash:
     bne .Lduo_gcm_hash_leave            /* control */
     mov r7, r7                          /* clear */
     add sp, sp, #284                    /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_gcm_hash, . - duo_gcm_hash
     duo_record duo_gcm_hash, "duo_gcm_hash(inout state: [u32; 4], independent key: [u32; 4], public data: [u32; 4]), 8 random words, answers 0a40e417b1e7d9a7"
 
-    .section .text.duo_gcm_hash, "ax", %progbits, unique, 4
+    .section .text.duo_gcm_hash, "0x20000006", %progbits, unique, 4
     .balign 4
     .type duo_multiply.3, %function
 duo_multiply.3:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     ldr r5, [r0, #0]                    /* memory words.duo:4 */
     movs r6, #255                       /* control */
     lsls r6, r6, #16                    /* control */
     adds r6, r6, #255                   /* control */
     str r7, [sp, #0]                    /* clear */
+    .cfi_offset 14, 0
     str r4, [sp, #184]                  /* spill */
     mov r4, r5                          /* spill */
     ands r4, r4, r6
     str r7, [sp, #188]                  /* spill */
+    .cfi_offset 14, 188
     movs r7, #8                         /* control */
     rors r4, r4, r7
     str r3, [sp, #192]                  /* spill */
@@ -2691,6 +2719,7 @@ duo_multiply.3:
     ldr r7, [sp, #188]                  /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_multiply.3, . - duo_multiply.3
     duo_record duo_multiply.3, "routine"
 
@@ -2701,13 +2730,21 @@ duo_multiply.3:
  * 9928 instructions run: 7129 logic, 2130 spill, 485 clear, 148 control, 36 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_gcm_hash, "ax", %progbits, unique, 5
+    .section .text.duo_gcm_hash, "0x20000006", %progbits, unique, 5
     .balign 4
     .globl duo_gcm_multiply
     .type duo_gcm_multiply, %function
 duo_gcm_multiply:
+    .cfi_startproc
     push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_gcm.duo:14 */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #276                    /* control */
+    .cfi_def_cfa_offset 312
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     add r4, sp, #4                      /* control */
@@ -2832,8 +2869,10 @@ duo_gcm_multiply:
     bne .Lduo_gcm_multiply_leave        /* control */
     mov r7, r7                          /* clear */
     add sp, sp, #292                    /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_gcm_multiply, . - duo_gcm_multiply
     duo_record duo_gcm_multiply, "duo_gcm_multiply(out product: [u32; 4], x: [u32; 4], y: [u32; 4]), 12 random words, answers 5a6e40246dc17c17"
 
@@ -2844,12 +2883,18 @@ duo_gcm_multiply:
  * 47 instructions run: 20 memory, 11 clear, 8 control, 8 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_gcm_remask, "ax", %progbits
+    .section .text.duo_gcm_remask, "0x20000006", %progbits
     .balign 4
     .globl duo_gcm_remask
     .type duo_gcm_remask, %function
 duo_gcm_remask:
+    .cfi_startproc
     push {r0, r1, r4, r5, r7, lr}       /* control duo_gcm.duo:18 */
+    .cfi_def_cfa_offset 24
+    .cfi_offset 14, -4
+    .cfi_offset 4, -16
+    .cfi_offset 5, -12
+    .cfi_offset 7, -8
     movs r7, #0                         /* control */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
@@ -2895,15 +2940,18 @@ duo_gcm_remask:
     adds r5, r7, r7                     /* clear */
     msr primask, r7                     /* control */
     add sp, sp, #8                      /* control */
+    .cfi_def_cfa_offset 16
     pop {r4, r5, r7, pc}                /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_gcm_remask, . - duo_gcm_remask
     duo_record duo_gcm_remask, "duo_gcm_remask(independent inout key: [u32; 4]), 4 random words, answers 42eddad063a2e2d2"
 
-    .section .text.duo_gcm_hash, "ax", %progbits, unique, 7
+    .section .text.duo_gcm_hash, "0x20000006", %progbits, unique, 7
     .balign 4
     .type duo_with_public.6, %function
 duo_with_public.6:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     lsls r5, r0, #31                    /* field.duo:18 */
     asrs r5, r5, #31
@@ -3257,6 +3305,7 @@ duo_with_public.6:
     adds r2, r7, r7                     /* clear */
     ldr r1, [sp, #4]                    /* clear */
     str r7, [sp, #0]                    /* clear */
+    .cfi_offset 14, 0
     adds r0, r7, r7                     /* clear */
     msr primask, r1                     /* control */
     isb                                 /* control */
@@ -3994,9 +4043,13 @@ duo_with_public.6:
     lsrs r0, r1, #1                     /* field.duo:20 */
     eors r5, r5, r0
     str r7, [sp, #8]                    /* clear */
+    .cfi_offset 14, 8
     str r5, [sp, #8]                    /* spill */
+    .cfi_offset 14, 0
     str r7, [sp, #12]                   /* clear */
+    .cfi_offset 14, 12
     str r6, [sp, #12]                   /* spill */
+    .cfi_offset 14, 0
     adds r3, r7, r7                     /* clear */
     adds r4, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
@@ -4015,6 +4068,7 @@ duo_with_public.6:
     ldr r6, [sp, #12]                   /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_with_public.6, . - duo_with_public.6
     duo_record duo_with_public.6, "routine"
 
@@ -4025,14 +4079,23 @@ duo_with_public.6:
  * 20912 instructions run: 14181 logic, 5359 spill, 1031 clear, 269 control, 72 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_gcm_hash, "ax", %progbits, unique, 8
+    .section .text.duo_gcm_hash, "0x20000006", %progbits, unique, 8
     .balign 4
     .globl duo_gcm_hash_batch
     .type duo_gcm_hash_batch, %function
 duo_gcm_hash_batch:
+    .cfi_startproc
     push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_gcm.duo:23 */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 544
     sub sp, sp, #216                    /* control */
+    .cfi_def_cfa_offset 760
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     str r7, [sp, #8]                    /* clear */
@@ -5617,9 +5680,12 @@ duo_gcm_hash_batch:
     bne .Lduo_gcm_hash_batch_leave      /* control */
     mov r7, r7                          /* clear */
     add sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 252
     add sp, sp, #232                    /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_gcm_hash_batch, . - duo_gcm_hash_batch
     duo_record duo_gcm_hash_batch, "duo_gcm_hash_batch(inout state: [u32; 4], independent powers: [[u32; 4]; 4], public data: [[u32; 4]; 4]), 8 random words, answers 35d038b14c8790d0"
 
@@ -5630,13 +5696,21 @@ duo_gcm_hash_batch:
  * 282 instructions run: 115 logic, 85 clear, 35 spill, 26 control, 21 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_gcm_count, "ax", %progbits
+    .section .text.duo_gcm_count, "0x20000006", %progbits
     .balign 4
     .globl duo_gcm_count
     .type duo_gcm_count, %function
 duo_gcm_count:
+    .cfi_startproc
     push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_gcm.duo:29 */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #12                     /* control */
+    .cfi_def_cfa_offset 48
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     str r7, [sp, #8]                    /* clear */
@@ -5916,8 +5990,10 @@ duo_gcm_count:
     str r7, [sp, #20]                   /* clear */
     str r7, [sp, #24]                   /* clear */
     add sp, sp, #28                     /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_gcm_count, . - duo_gcm_count
     duo_record duo_gcm_count, "duo_gcm_count(out counter: [u32; 4], first: [u32; 4], public steps: [u32; 4]), 4 random words, answers 8e1fb7e8e40aa1a2"
 

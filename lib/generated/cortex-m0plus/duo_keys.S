@@ -10,6 +10,15 @@
 
     .syntax unified
     .thumb
+#if defined(__clang__) || defined(__linux__)
+    .pushsection .note.GNU-stack, "", %progbits
+    .popsection
+#endif
+    .cfi_sections .debug_frame
+#ifndef __clang__
+    .pushsection .text, "0x20000006", %progbits
+    .popsection
+#endif
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -86,12 +95,17 @@ duo_call.\hook:
  * 25 instructions run: 10 clear, 8 control, 5 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_keys_import_1, "ax", %progbits
+    .section .text.duo_keys_import_1, "0x20000006", %progbits
     .balign 4
     .globl duo_keys_import_1
     .type duo_keys_import_1, %function
 duo_keys_import_1:
+    .cfi_startproc
     push {r0, r1, r4, r7, lr}           /* control duo_keys.duo:7 */
+    .cfi_def_cfa_offset 20
+    .cfi_offset 14, -4
+    .cfi_offset 4, -12
+    .cfi_offset 7, -8
     movs r7, #0                         /* control */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
@@ -115,8 +129,10 @@ duo_keys_import_1:
     adds r4, r7, r7                     /* clear */
     msr primask, r7                     /* control */
     add sp, sp, #8                      /* control */
+    .cfi_def_cfa_offset 12
     pop {r4, r7, pc}                    /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_keys_import_1, . - duo_keys_import_1
     duo_record duo_keys_import_1, "duo_keys_import_1(out word: u32, split unaligned bytes: u8), 1 random word, answers 37e292ff017665b5"
 
@@ -127,12 +143,18 @@ duo_keys_import_1:
  * 35 instructions run: 14 clear, 8 control, 7 memory, 6 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_keys_import_2, "ax", %progbits
+    .section .text.duo_keys_import_2, "0x20000006", %progbits
     .balign 4
     .globl duo_keys_import_2
     .type duo_keys_import_2, %function
 duo_keys_import_2:
+    .cfi_startproc
     push {r0, r1, r4, r5, r7, lr}       /* control duo_keys.duo:8 */
+    .cfi_def_cfa_offset 24
+    .cfi_offset 14, -4
+    .cfi_offset 4, -16
+    .cfi_offset 5, -12
+    .cfi_offset 7, -8
     movs r7, #0                         /* control */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
@@ -166,8 +188,10 @@ duo_keys_import_2:
     adds r5, r7, r7                     /* clear */
     msr primask, r7                     /* control */
     add sp, sp, #8                      /* control */
+    .cfi_def_cfa_offset 16
     pop {r4, r5, r7, pc}                /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_keys_import_2, . - duo_keys_import_2
     duo_record duo_keys_import_2, "duo_keys_import_2(out word: u32, split unaligned bytes: u16), 1 random word, answers f89e60f951024f05"
 
@@ -178,12 +202,19 @@ duo_keys_import_2:
  * 44 instructions run: 17 clear, 10 logic, 9 memory, 8 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_keys_import_3, "ax", %progbits
+    .section .text.duo_keys_import_3, "0x20000006", %progbits
     .balign 4
     .globl duo_keys_import_3
     .type duo_keys_import_3, %function
 duo_keys_import_3:
+    .cfi_startproc
     push {r0, r1, r4, r5, r6, r7, lr}   /* control duo_keys.duo:9 */
+    .cfi_def_cfa_offset 28
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     movs r7, #0                         /* control */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
@@ -226,8 +257,10 @@ duo_keys_import_3:
     adds r6, r7, r7                     /* clear */
     msr primask, r7                     /* control */
     add sp, sp, #8                      /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_keys_import_3, . - duo_keys_import_3
     duo_record duo_keys_import_3, "duo_keys_import_3(out word: u32, split unaligned bytes: u24), 1 random word, answers 83618ec4b6ef5bfb"
 
@@ -238,12 +271,17 @@ duo_keys_import_3:
  * 44 instructions run: 23 clear, 9 control, 8 memory, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_keys_export_1, "ax", %progbits
+    .section .text.duo_keys_export_1, "0x20000006", %progbits
     .balign 4
     .globl duo_keys_export_1
     .type duo_keys_export_1, %function
 duo_keys_export_1:
+    .cfi_startproc
     push {r0, r1, r2, r3, r4, r7, lr}   /* control duo_keys.duo:12 */
+    .cfi_def_cfa_offset 28
+    .cfi_offset 14, -4
+    .cfi_offset 4, -12
+    .cfi_offset 7, -8
     movs r7, #0                         /* control */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
@@ -286,8 +324,10 @@ duo_keys_export_1:
     str r7, [sp, #8]                    /* clear */
     str r7, [sp, #12]                   /* clear */
     add sp, sp, #16                     /* control */
+    .cfi_def_cfa_offset 12
     pop {r4, r7, pc}                    /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_keys_export_1, . - duo_keys_export_1
     duo_record duo_keys_export_1, "duo_keys_export_1(split unaligned out bytes: u8, independent word: u32), 0 random words, answers a9c72bf36228af72"
 
@@ -298,12 +338,17 @@ duo_keys_export_1:
  * 56 instructions run: 29 clear, 11 control, 10 memory, 6 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_keys_export_2, "ax", %progbits
+    .section .text.duo_keys_export_2, "0x20000006", %progbits
     .balign 4
     .globl duo_keys_export_2
     .type duo_keys_export_2, %function
 duo_keys_export_2:
+    .cfi_startproc
     push {r0, r1, r2, r3, r4, r7, lr}   /* control duo_keys.duo:13 */
+    .cfi_def_cfa_offset 28
+    .cfi_offset 14, -4
+    .cfi_offset 4, -12
+    .cfi_offset 7, -8
     movs r7, #0                         /* control */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
@@ -358,8 +403,10 @@ duo_keys_export_2:
     str r7, [sp, #8]                    /* clear */
     str r7, [sp, #12]                   /* clear */
     add sp, sp, #16                     /* control */
+    .cfi_def_cfa_offset 12
     pop {r4, r7, pc}                    /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_keys_export_2, . - duo_keys_export_2
     duo_record duo_keys_export_2, "duo_keys_export_2(split unaligned out bytes: u16, independent word: u32), 0 random words, answers 26cc02afb8a9a1f3"
 
@@ -370,12 +417,17 @@ duo_keys_export_2:
  * 66 instructions run: 35 clear, 12 memory, 11 control, 8 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_keys_export_3, "ax", %progbits
+    .section .text.duo_keys_export_3, "0x20000006", %progbits
     .balign 4
     .globl duo_keys_export_3
     .type duo_keys_export_3, %function
 duo_keys_export_3:
+    .cfi_startproc
     push {r0, r1, r2, r3, r4, r7, lr}   /* control duo_keys.duo:14 */
+    .cfi_def_cfa_offset 28
+    .cfi_offset 14, -4
+    .cfi_offset 4, -12
+    .cfi_offset 7, -8
     movs r7, #0                         /* control */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
@@ -440,8 +492,10 @@ duo_keys_export_3:
     str r7, [sp, #8]                    /* clear */
     str r7, [sp, #12]                   /* clear */
     add sp, sp, #16                     /* control */
+    .cfi_def_cfa_offset 12
     pop {r4, r7, pc}                    /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_keys_export_3, . - duo_keys_export_3
     duo_record duo_keys_export_3, "duo_keys_export_3(split unaligned out bytes: u24, independent word: u32), 0 random words, answers b76f3357726c24f8"
 
@@ -452,12 +506,17 @@ duo_keys_export_3:
  * 67 instructions run: 39 clear, 14 memory, 8 control, 6 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_keys_export_4, "ax", %progbits
+    .section .text.duo_keys_export_4, "0x20000006", %progbits
     .balign 4
     .globl duo_keys_export_4
     .type duo_keys_export_4, %function
 duo_keys_export_4:
+    .cfi_startproc
     push {r0, r1, r2, r3, r4, r7, lr}   /* control duo_keys.duo:15 */
+    .cfi_def_cfa_offset 28
+    .cfi_offset 14, -4
+    .cfi_offset 4, -12
+    .cfi_offset 7, -8
     movs r7, #0                         /* control */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
@@ -523,8 +582,10 @@ duo_keys_export_4:
     str r7, [sp, #8]                    /* clear */
     str r7, [sp, #12]                   /* clear */
     add sp, sp, #16                     /* control */
+    .cfi_def_cfa_offset 12
     pop {r4, r7, pc}                    /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_keys_export_4, . - duo_keys_export_4
     duo_record duo_keys_export_4, "duo_keys_export_4(split unaligned out bytes: u32, independent word: u32), 0 random words, answers c7407d019a4b85b5"
 
@@ -535,12 +596,18 @@ duo_keys_export_4:
  * 45 instructions run: 15 clear, 12 memory, 8 control, 6 logic, 4 spill
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_keys_move, "ax", %progbits
+    .section .text.duo_keys_move, "0x20000006", %progbits
     .balign 4
     .globl duo_keys_move
     .type duo_keys_move, %function
 duo_keys_move:
+    .cfi_startproc
     push {r0, r1, r2, r3, r4, r5, r7, lr} /* control duo_keys.duo:18 */
+    .cfi_def_cfa_offset 32
+    .cfi_offset 14, -4
+    .cfi_offset 4, -16
+    .cfi_offset 5, -12
+    .cfi_offset 7, -8
     movs r7, #0                         /* control */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
@@ -584,8 +651,10 @@ duo_keys_move:
     str r7, [sp, #8]                    /* clear */
     str r7, [sp, #12]                   /* clear */
     add sp, sp, #16                     /* control */
+    .cfi_def_cfa_offset 16
     pop {r4, r5, r7, pc}                /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_keys_move, . - duo_keys_move
     duo_record duo_keys_move, "duo_keys_move(out to: [u32; 2], from: [u32; 2], public data: [u32; 2]), 2 random words, answers 2a5c4fc17990180b"
 
@@ -596,13 +665,21 @@ duo_keys_move:
  * 847 instructions run: 440 logic, 191 clear, 124 spill, 65 control, 27 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_keys_check_padding, "ax", %progbits
+    .section .text.duo_keys_check_padding, "0x20000006", %progbits
     .balign 4
     .globl duo_keys_check_padding
     .type duo_keys_check_padding, %function
 duo_keys_check_padding:
+    .cfi_startproc
     push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_keys.duo:24 */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #52                     /* control */
+    .cfi_def_cfa_offset 88
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     str r7, [sp, #8]                    /* clear */
@@ -1448,8 +1525,10 @@ duo_reveal.0:
     str r7, [sp, #60]                   /* clear */
     str r7, [sp, #64]                   /* clear */
     add sp, sp, #68                     /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_keys_check_padding, . - duo_keys_check_padding
     duo_record duo_keys_check_padding, "duo_keys_check_padding(public out is_wrong: u1, header: [u32; 2], last: [u32; 2], public padded_len: u32), 17 random words, answers 3439b2c7e8aa99c4", duo_reveal.0
 
@@ -1460,12 +1539,16 @@ duo_reveal.0:
  * 35 instructions run: 17 control, 9 clear, 6 logic, 3 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_keys_reveal_length, "ax", %progbits
+    .section .text.duo_keys_reveal_length, "0x20000006", %progbits
     .balign 4
     .globl duo_keys_reveal_length
     .type duo_keys_reveal_length, %function
 duo_keys_reveal_length:
+    .cfi_startproc
     push {r0, r1, r7, lr}               /* control duo_keys.duo:32 */
+    .cfi_def_cfa_offset 16
+    .cfi_offset 14, -4
+    .cfi_offset 7, -8
     movs r7, #0                         /* control */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
@@ -1500,8 +1583,10 @@ duo_reveal.1:
     adds r3, r7, r7                     /* clear */
     msr primask, r7                     /* control */
     add sp, sp, #8                      /* control */
+    .cfi_def_cfa_offset 8
     pop {r7, pc}                        /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_keys_reveal_length, . - duo_keys_reveal_length
     duo_record duo_keys_reveal_length, "duo_keys_reveal_length(public out len: u32, header: [u32; 2]), 0 random words, answers f151abf9299256dd", duo_reveal.1
 

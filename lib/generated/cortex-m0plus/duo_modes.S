@@ -10,6 +10,15 @@
 
     .syntax unified
     .thumb
+#if defined(__clang__) || defined(__linux__)
+    .pushsection .note.GNU-stack, "", %progbits
+    .popsection
+#endif
+    .cfi_sections .debug_frame
+#ifndef __clang__
+    .pushsection .text, "0x20000006", %progbits
+    .popsection
+#endif
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -86,12 +95,19 @@ duo_call.\hook:
  * 47 instructions run: 19 clear, 16 memory, 8 control, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_modes_mask, "ax", %progbits
+    .section .text.duo_modes_mask, "0x20000006", %progbits
     .balign 4
     .globl duo_modes_mask
     .type duo_modes_mask, %function
 duo_modes_mask:
+    .cfi_startproc
     push {r0, r1, r4, r5, r6, r7, lr}   /* control duo_modes.duo:7 */
+    .cfi_def_cfa_offset 28
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     movs r7, #0                         /* control */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
@@ -137,8 +153,10 @@ duo_modes_mask:
     adds r6, r7, r7                     /* clear */
     msr primask, r7                     /* control */
     add sp, sp, #8                      /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_modes_mask, . - duo_modes_mask
     duo_record duo_modes_mask, "duo_modes_mask(out unit: [u32; 4], public data: [u32; 4]), 4 random words, answers 42eddad063a2e2d2"
 
@@ -149,12 +167,18 @@ duo_modes_mask:
  * 56 instructions run: 20 clear, 20 memory, 8 control, 8 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_modes_refresh, "ax", %progbits
+    .section .text.duo_modes_refresh, "0x20000006", %progbits
     .balign 4
     .globl duo_modes_refresh
     .type duo_modes_refresh, %function
 duo_modes_refresh:
+    .cfi_startproc
     push {r0, r1, r4, r5, r7, lr}       /* control duo_modes.duo:11 */
+    .cfi_def_cfa_offset 24
+    .cfi_offset 14, -4
+    .cfi_offset 4, -16
+    .cfi_offset 5, -12
+    .cfi_offset 7, -8
     movs r7, #0                         /* control */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
@@ -209,8 +233,10 @@ duo_modes_refresh:
     adds r5, r7, r7                     /* clear */
     msr primask, r7                     /* control */
     add sp, sp, #8                      /* control */
+    .cfi_def_cfa_offset 16
     pop {r4, r5, r7, pc}                /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_modes_refresh, . - duo_modes_refresh
     duo_record duo_modes_refresh, "duo_modes_refresh(out copy: [u32; 4], unit: [u32; 4]), 4 random words, answers 42eddad063a2e2d2"
 
@@ -221,12 +247,19 @@ duo_modes_refresh:
  * 68 instructions run: 24 memory, 22 clear, 12 logic, 8 control, 2 spill
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_modes_absorb, "ax", %progbits
+    .section .text.duo_modes_absorb, "0x20000006", %progbits
     .balign 4
     .globl duo_modes_absorb
     .type duo_modes_absorb, %function
 duo_modes_absorb:
+    .cfi_startproc
     push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_modes.duo:15 */
+    .cfi_def_cfa_offset 32
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     movs r7, #0                         /* control */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
@@ -293,8 +326,10 @@ duo_modes_absorb:
     msr primask, r7                     /* control */
     str r7, [sp, #8]                    /* clear */
     add sp, sp, #12                     /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_modes_absorb, . - duo_modes_absorb
     duo_record duo_modes_absorb, "duo_modes_absorb(out sum: [u32; 4], unit: [u32; 4], public data: [u32; 4]), 4 random words, answers a33196a07a7e6b70"
 
@@ -305,13 +340,21 @@ duo_modes_absorb:
  * 109 instructions run: 32 memory, 30 clear, 30 logic, 9 control, 8 spill
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_modes_add, "ax", %progbits
+    .section .text.duo_modes_add, "0x20000006", %progbits
     .balign 4
     .globl duo_modes_add
     .type duo_modes_add, %function
 duo_modes_add:
+    .cfi_startproc
     push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_modes.duo:19 */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #8                      /* control */
+    .cfi_def_cfa_offset 44
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     mrs r7, primask                     /* control */
@@ -418,8 +461,10 @@ duo_modes_add:
     str r7, [sp, #16]                   /* clear */
     str r7, [sp, #20]                   /* clear */
     add sp, sp, #24                     /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_modes_add, . - duo_modes_add
     duo_record duo_modes_add, "duo_modes_add(inout unit: [u32; 4], other: [u32; 4], public select: [u32; 4]), 4 random words, answers 5dab488dacb1a307"
 
@@ -430,12 +475,18 @@ duo_modes_add:
  * 45 instructions run: 16 memory, 13 clear, 8 control, 8 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_modes_release, "ax", %progbits
+    .section .text.duo_modes_release, "0x20000006", %progbits
     .balign 4
     .globl duo_modes_release
     .type duo_modes_release, %function
 duo_modes_release:
+    .cfi_startproc
     push {r0, r1, r4, r5, r7, lr}       /* control duo_modes.duo:23 */
+    .cfi_def_cfa_offset 24
+    .cfi_offset 14, -4
+    .cfi_offset 4, -16
+    .cfi_offset 5, -12
+    .cfi_offset 7, -8
     movs r7, #0                         /* control */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
@@ -483,8 +534,10 @@ duo_reveal.3:
     adds r5, r7, r7                     /* clear */
     msr primask, r7                     /* control */
     add sp, sp, #8                      /* control */
+    .cfi_def_cfa_offset 16
     pop {r4, r5, r7, pc}                /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_modes_release, . - duo_modes_release
     duo_record duo_modes_release, "duo_modes_release(public inout data: [u32; 4], unit: [u32; 4]), 0 random words, answers a33196a07a7e6b70", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3
 
@@ -495,12 +548,19 @@ duo_reveal.3:
  * 75 instructions run: 24 logic, 21 memory, 18 clear, 8 control, 4 spill
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_modes_release_part, "ax", %progbits
+    .section .text.duo_modes_release_part, "0x20000006", %progbits
     .balign 4
     .globl duo_modes_release_part
     .type duo_modes_release_part, %function
 duo_modes_release_part:
+    .cfi_startproc
     push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_modes.duo:27 */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     movs r7, #0                         /* control */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
@@ -578,8 +638,10 @@ duo_reveal.7:
     str r7, [sp, #8]                    /* clear */
     str r7, [sp, #12]                   /* clear */
     add sp, sp, #16                     /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_modes_release_part, . - duo_modes_release_part
     duo_record duo_modes_release_part, "duo_modes_release_part(public inout data: [u32; 4], unit: [u32; 4], public select: [u32; 4]), 1 random word, answers 5dab488dacb1a307", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
@@ -590,13 +652,21 @@ duo_reveal.7:
  * 167 instructions run: 84 logic, 26 clear, 23 control, 20 memory, 14 spill
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_modes_double, "ax", %progbits
+    .section .text.duo_modes_double, "0x20000006", %progbits
     .balign 4
     .globl duo_modes_double
     .type duo_modes_double, %function
 duo_modes_double:
+    .cfi_startproc
     push {r0, r1, r4, r5, r6, r7, lr}   /* control duo_modes.duo:32 */
+    .cfi_def_cfa_offset 28
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #16                     /* control */
+    .cfi_def_cfa_offset 44
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     str r7, [sp, #8]                    /* clear */
@@ -761,8 +831,10 @@ duo_modes_double:
     str r7, [sp, #16]                   /* clear */
     str r7, [sp, #20]                   /* clear */
     add sp, sp, #24                     /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_modes_double, . - duo_modes_double
     duo_record duo_modes_double, "duo_modes_double(inout unit: [u32; 4]), 4 random words, answers bcca147ae6bd2ebb"
 
@@ -773,13 +845,21 @@ duo_modes_double:
  * 266 instructions run: 111 logic, 65 clear, 36 spill, 32 memory, 22 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_modes_compare, "ax", %progbits
+    .section .text.duo_modes_compare, "0x20000006", %progbits
     .balign 4
     .globl duo_modes_compare
     .type duo_modes_compare, %function
 duo_modes_compare:
+    .cfi_startproc
     push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_modes.duo:40 */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #8                      /* control */
+    .cfi_def_cfa_offset 44
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     mrs r7, primask                     /* control */
@@ -1044,8 +1124,10 @@ duo_reveal.8:
     str r7, [sp, #16]                   /* clear */
     str r7, [sp, #20]                   /* clear */
     add sp, sp, #24                     /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_modes_compare, . - duo_modes_compare
     duo_record duo_modes_compare, "duo_modes_compare(public out differs: u1, unit: [u32; 4], public tag: [u32; 4], public select: [u32; 4]), 15 random words, answers b3d79d81cbdd2a2a", duo_reveal.8
 

@@ -10,6 +10,15 @@
 
     .syntax unified
     .thumb
+#if defined(__clang__) || defined(__linux__)
+    .pushsection .note.GNU-stack, "", %progbits
+    .popsection
+#endif
+    .cfi_sections .debug_frame
+#ifndef __clang__
+    .pushsection .text, "0x20000006", %progbits
+    .popsection
+#endif
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -86,12 +95,19 @@ duo_call.\hook:
  * 48 instructions run: 17 clear, 13 logic, 9 control, 7 memory, 2 spill
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_ops_b2a, "ax", %progbits
+    .section .text.duo_ops_b2a, "0x20000006", %progbits
     .balign 4
     .globl duo_ops_b2a
     .type duo_ops_b2a, %function
 duo_ops_b2a:
+    .cfi_startproc
     push {r0, r1, r4, r5, r6, r7, lr}   /* control duo_ops.duo:5 */
+    .cfi_def_cfa_offset 28
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     movs r7, #0                         /* control */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
@@ -138,8 +154,10 @@ duo_ops_b2a:
     adds r6, r7, r7                     /* clear */
     msr primask, r7                     /* control */
     add sp, sp, #8                      /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_ops_b2a, . - duo_ops_b2a
     duo_record duo_ops_b2a, "duo_ops_b2a(out z: arith32, independent x: u32), 3 random words, answers c7407d019a4b85b5"
 
@@ -150,13 +168,21 @@ duo_ops_b2a:
  * 261 instructions run: 121 logic, 84 clear, 40 spill, 9 control, 7 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_ops_a2b, "ax", %progbits
+    .section .text.duo_ops_a2b, "0x20000006", %progbits
     .balign 4
     .globl duo_ops_a2b
     .type duo_ops_a2b, %function
 duo_ops_a2b:
+    .cfi_startproc
     push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_ops.duo:6 */
+    .cfi_def_cfa_offset 32
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #28                     /* control */
+    .cfi_def_cfa_offset 60
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     str r7, [sp, #8]                    /* clear */
@@ -415,8 +441,10 @@ duo_ops_a2b:
     str r7, [sp, #32]                   /* clear */
     str r7, [sp, #36]                   /* clear */
     add sp, sp, #40                     /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_ops_a2b, . - duo_ops_a2b
     duo_record duo_ops_a2b, "duo_ops_a2b(out z: u32, independent x: arith32), 3 random words, answers c7407d019a4b85b5"
 
@@ -427,12 +455,16 @@ duo_ops_a2b:
  * 21 instructions run: 8 control, 8 clear, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_ops_b_mask, "ax", %progbits
+    .section .text.duo_ops_b_mask, "0x20000006", %progbits
     .balign 4
     .globl duo_ops_b_mask
     .type duo_ops_b_mask, %function
 duo_ops_b_mask:
+    .cfi_startproc
     push {r0, r1, r7, lr}               /* control duo_ops.duo:8 */
+    .cfi_def_cfa_offset 16
+    .cfi_offset 14, -4
+    .cfi_offset 7, -8
     movs r7, #0                         /* control */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
@@ -452,8 +484,10 @@ duo_ops_b_mask:
     adds r3, r7, r7                     /* clear */
     msr primask, r7                     /* control */
     add sp, sp, #8                      /* control */
+    .cfi_def_cfa_offset 8
     pop {r7, pc}                        /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_ops_b_mask, . - duo_ops_b_mask
     duo_record duo_ops_b_mask, "duo_ops_b_mask(out z: u32, public x: u32), 1 random word, answers c7407d019a4b85b5"
 
@@ -464,12 +498,16 @@ duo_ops_b_mask:
  * 20 instructions run: 8 control, 8 clear, 3 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_ops_b_unmask, "ax", %progbits
+    .section .text.duo_ops_b_unmask, "0x20000006", %progbits
     .balign 4
     .globl duo_ops_b_unmask
     .type duo_ops_b_unmask, %function
 duo_ops_b_unmask:
+    .cfi_startproc
     push {r0, r1, r7, lr}               /* control duo_ops.duo:9 */
+    .cfi_def_cfa_offset 16
+    .cfi_offset 14, -4
+    .cfi_offset 7, -8
     movs r7, #0                         /* control */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
@@ -489,8 +527,10 @@ duo_reveal.0:
     adds r3, r7, r7                     /* clear */
     msr primask, r7                     /* control */
     add sp, sp, #8                      /* control */
+    .cfi_def_cfa_offset 8
     pop {r7, pc}                        /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_ops_b_unmask, . - duo_ops_b_unmask
     duo_record duo_ops_b_unmask, "duo_ops_b_unmask(public out z: u32, x: u32), 0 random words, answers c7407d019a4b85b5", duo_reveal.0
 
@@ -501,12 +541,17 @@ duo_reveal.0:
  * 25 instructions run: 10 clear, 8 control, 5 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_ops_b_remask, "ax", %progbits
+    .section .text.duo_ops_b_remask, "0x20000006", %progbits
     .balign 4
     .globl duo_ops_b_remask
     .type duo_ops_b_remask, %function
 duo_ops_b_remask:
+    .cfi_startproc
     push {r0, r1, r4, r7, lr}           /* control duo_ops.duo:10 */
+    .cfi_def_cfa_offset 20
+    .cfi_offset 14, -4
+    .cfi_offset 4, -12
+    .cfi_offset 7, -8
     movs r7, #0                         /* control */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
@@ -530,8 +575,10 @@ duo_ops_b_remask:
     adds r4, r7, r7                     /* clear */
     msr primask, r7                     /* control */
     add sp, sp, #8                      /* control */
+    .cfi_def_cfa_offset 12
     pop {r4, r7, pc}                    /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_ops_b_remask, . - duo_ops_b_remask
     duo_record duo_ops_b_remask, "duo_ops_b_remask(out z: u32, independent x: u32), 1 random word, answers c7407d019a4b85b5"
 
@@ -542,12 +589,16 @@ duo_ops_b_remask:
  * 22 instructions run: 9 clear, 8 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_ops_b_not, "ax", %progbits
+    .section .text.duo_ops_b_not, "0x20000006", %progbits
     .balign 4
     .globl duo_ops_b_not
     .type duo_ops_b_not, %function
 duo_ops_b_not:
+    .cfi_startproc
     push {r0, r1, r7, lr}               /* control duo_ops.duo:11 */
+    .cfi_def_cfa_offset 16
+    .cfi_offset 14, -4
+    .cfi_offset 7, -8
     movs r7, #0                         /* control */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
@@ -568,8 +619,10 @@ duo_ops_b_not:
     adds r3, r7, r7                     /* clear */
     msr primask, r7                     /* control */
     add sp, sp, #8                      /* control */
+    .cfi_def_cfa_offset 8
     pop {r7, pc}                        /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_ops_b_not, . - duo_ops_b_not
     duo_record duo_ops_b_not, "duo_ops_b_not(out z: u32, independent x: u32), 0 random words, answers 2217182128026a43"
 
@@ -580,12 +633,18 @@ duo_ops_b_not:
  * 49 instructions run: 19 clear, 11 logic, 8 control, 8 memory, 3 spill
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_ops_b_and, "ax", %progbits
+    .section .text.duo_ops_b_and, "0x20000006", %progbits
     .balign 4
     .globl duo_ops_b_and
     .type duo_ops_b_and, %function
 duo_ops_b_and:
+    .cfi_startproc
     push {r0, r1, r2, r4, r5, r7, lr}   /* control duo_ops.duo:12 */
+    .cfi_def_cfa_offset 28
+    .cfi_offset 14, -4
+    .cfi_offset 4, -16
+    .cfi_offset 5, -12
+    .cfi_offset 7, -8
     movs r7, #0                         /* control */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
@@ -633,8 +692,10 @@ duo_ops_b_and:
     msr primask, r7                     /* control */
     str r7, [sp, #8]                    /* clear */
     add sp, sp, #12                     /* control */
+    .cfi_def_cfa_offset 16
     pop {r4, r5, r7, pc}                /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_ops_b_and, . - duo_ops_b_and
     duo_record duo_ops_b_and, "duo_ops_b_and(out z: u32, x: u32, y: u32), 2 random words, answers b4833704d03a78b2"
 
@@ -645,12 +706,18 @@ duo_ops_b_and:
  * 48 instructions run: 19 clear, 10 logic, 8 control, 8 memory, 3 spill
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_ops_b_ior, "ax", %progbits
+    .section .text.duo_ops_b_ior, "0x20000006", %progbits
     .balign 4
     .globl duo_ops_b_ior
     .type duo_ops_b_ior, %function
 duo_ops_b_ior:
+    .cfi_startproc
     push {r0, r1, r2, r4, r5, r7, lr}   /* control duo_ops.duo:13 */
+    .cfi_def_cfa_offset 28
+    .cfi_offset 14, -4
+    .cfi_offset 4, -16
+    .cfi_offset 5, -12
+    .cfi_offset 7, -8
     movs r7, #0                         /* control */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
@@ -697,8 +764,10 @@ duo_ops_b_ior:
     msr primask, r7                     /* control */
     str r7, [sp, #8]                    /* clear */
     add sp, sp, #12                     /* control */
+    .cfi_def_cfa_offset 16
     pop {r4, r5, r7, pc}                /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_ops_b_ior, . - duo_ops_b_ior
     duo_record duo_ops_b_ior, "duo_ops_b_ior(out z: u32, x: u32, y: u32), 2 random words, answers a8da4590d1775f66"
 
@@ -709,12 +778,18 @@ duo_ops_b_ior:
  * 31 instructions run: 12 clear, 8 control, 7 memory, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_ops_b_xor, "ax", %progbits
+    .section .text.duo_ops_b_xor, "0x20000006", %progbits
     .balign 4
     .globl duo_ops_b_xor
     .type duo_ops_b_xor, %function
 duo_ops_b_xor:
+    .cfi_startproc
     push {r0, r1, r4, r5, r7, lr}       /* control duo_ops.duo:14 */
+    .cfi_def_cfa_offset 24
+    .cfi_offset 14, -4
+    .cfi_offset 4, -16
+    .cfi_offset 5, -12
+    .cfi_offset 7, -8
     movs r7, #0                         /* control */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
@@ -744,8 +819,10 @@ duo_ops_b_xor:
     adds r5, r7, r7                     /* clear */
     msr primask, r7                     /* control */
     add sp, sp, #8                      /* control */
+    .cfi_def_cfa_offset 16
     pop {r4, r5, r7, pc}                /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_ops_b_xor, . - duo_ops_b_xor
     duo_record duo_ops_b_xor, "duo_ops_b_xor(out z: u32, x: u32, y: u32), 1 random word, answers a35f93e43892357f"
 
@@ -756,13 +833,21 @@ duo_ops_b_xor:
  * 197 instructions run: 81 logic, 75 clear, 25 spill, 9 control, 7 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_ops_b_add, "ax", %progbits
+    .section .text.duo_ops_b_add, "0x20000006", %progbits
     .balign 4
     .globl duo_ops_b_add
     .type duo_ops_b_add, %function
 duo_ops_b_add:
+    .cfi_startproc
     push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_ops.duo:15 */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #4                      /* control */
+    .cfi_def_cfa_offset 40
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     mrs r7, primask                     /* control */
@@ -957,8 +1042,10 @@ duo_ops_b_add:
     str r7, [sp, #12]                   /* clear */
     str r7, [sp, #16]                   /* clear */
     add sp, sp, #20                     /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_ops_b_add, . - duo_ops_b_add
     duo_record duo_ops_b_add, "duo_ops_b_add(out z: u32, x: u32, y: u32), 1 random word, answers 47b85824a55552c2"
 
@@ -969,13 +1056,21 @@ duo_ops_b_add:
  * 200 instructions run: 83 logic, 76 clear, 25 spill, 9 control, 7 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_ops_b_sub, "ax", %progbits
+    .section .text.duo_ops_b_sub, "0x20000006", %progbits
     .balign 4
     .globl duo_ops_b_sub
     .type duo_ops_b_sub, %function
 duo_ops_b_sub:
+    .cfi_startproc
     push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_ops.duo:16 */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #4                      /* control */
+    .cfi_def_cfa_offset 40
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     mrs r7, primask                     /* control */
@@ -1173,8 +1268,10 @@ duo_ops_b_sub:
     str r7, [sp, #12]                   /* clear */
     str r7, [sp, #16]                   /* clear */
     add sp, sp, #20                     /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_ops_b_sub, . - duo_ops_b_sub
     duo_record duo_ops_b_sub, "duo_ops_b_sub(out z: u32, x: u32, y: u32), 1 random word, answers 63c711e112ce8bff"
 
@@ -1185,12 +1282,17 @@ duo_ops_b_sub:
  * 28 instructions run: 11 clear, 8 control, 5 memory, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_ops_b_slli_1, "ax", %progbits
+    .section .text.duo_ops_b_slli_1, "0x20000006", %progbits
     .balign 4
     .globl duo_ops_b_slli_1
     .type duo_ops_b_slli_1, %function
 duo_ops_b_slli_1:
+    .cfi_startproc
     push {r0, r1, r4, r7, lr}           /* control duo_ops.duo:19 */
+    .cfi_def_cfa_offset 20
+    .cfi_offset 14, -4
+    .cfi_offset 4, -12
+    .cfi_offset 7, -8
     movs r7, #0                         /* control */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
@@ -1217,8 +1319,10 @@ duo_ops_b_slli_1:
     adds r4, r7, r7                     /* clear */
     msr primask, r7                     /* control */
     add sp, sp, #8                      /* control */
+    .cfi_def_cfa_offset 12
     pop {r4, r7, pc}                    /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_ops_b_slli_1, . - duo_ops_b_slli_1
     duo_record duo_ops_b_slli_1, "duo_ops_b_slli_1(out z: u32, independent x: u32), 1 random word, answers d1f6f4344b539a9d"
 
@@ -1229,12 +1333,17 @@ duo_ops_b_slli_1:
  * 28 instructions run: 11 clear, 8 control, 5 memory, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_ops_b_slli_2, "ax", %progbits
+    .section .text.duo_ops_b_slli_2, "0x20000006", %progbits
     .balign 4
     .globl duo_ops_b_slli_2
     .type duo_ops_b_slli_2, %function
 duo_ops_b_slli_2:
+    .cfi_startproc
     push {r0, r1, r4, r7, lr}           /* control duo_ops.duo:20 */
+    .cfi_def_cfa_offset 20
+    .cfi_offset 14, -4
+    .cfi_offset 4, -12
+    .cfi_offset 7, -8
     movs r7, #0                         /* control */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
@@ -1261,8 +1370,10 @@ duo_ops_b_slli_2:
     adds r4, r7, r7                     /* clear */
     msr primask, r7                     /* control */
     add sp, sp, #8                      /* control */
+    .cfi_def_cfa_offset 12
     pop {r4, r7, pc}                    /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_ops_b_slli_2, . - duo_ops_b_slli_2
     duo_record duo_ops_b_slli_2, "duo_ops_b_slli_2(out z: u32, independent x: u32), 1 random word, answers 1ec0818bd0104d6e"
 
@@ -1273,12 +1384,17 @@ duo_ops_b_slli_2:
  * 28 instructions run: 11 clear, 8 control, 5 memory, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_ops_b_slli_4, "ax", %progbits
+    .section .text.duo_ops_b_slli_4, "0x20000006", %progbits
     .balign 4
     .globl duo_ops_b_slli_4
     .type duo_ops_b_slli_4, %function
 duo_ops_b_slli_4:
+    .cfi_startproc
     push {r0, r1, r4, r7, lr}           /* control duo_ops.duo:21 */
+    .cfi_def_cfa_offset 20
+    .cfi_offset 14, -4
+    .cfi_offset 4, -12
+    .cfi_offset 7, -8
     movs r7, #0                         /* control */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
@@ -1305,8 +1421,10 @@ duo_ops_b_slli_4:
     adds r4, r7, r7                     /* clear */
     msr primask, r7                     /* control */
     add sp, sp, #8                      /* control */
+    .cfi_def_cfa_offset 12
     pop {r4, r7, pc}                    /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_ops_b_slli_4, . - duo_ops_b_slli_4
     duo_record duo_ops_b_slli_4, "duo_ops_b_slli_4(out z: u32, independent x: u32), 1 random word, answers 10ad441fb2a7e6bb"
 
@@ -1317,12 +1435,17 @@ duo_ops_b_slli_4:
  * 28 instructions run: 11 clear, 8 control, 5 memory, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_ops_b_slli_8, "ax", %progbits
+    .section .text.duo_ops_b_slli_8, "0x20000006", %progbits
     .balign 4
     .globl duo_ops_b_slli_8
     .type duo_ops_b_slli_8, %function
 duo_ops_b_slli_8:
+    .cfi_startproc
     push {r0, r1, r4, r7, lr}           /* control duo_ops.duo:22 */
+    .cfi_def_cfa_offset 20
+    .cfi_offset 14, -4
+    .cfi_offset 4, -12
+    .cfi_offset 7, -8
     movs r7, #0                         /* control */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
@@ -1349,8 +1472,10 @@ duo_ops_b_slli_8:
     adds r4, r7, r7                     /* clear */
     msr primask, r7                     /* control */
     add sp, sp, #8                      /* control */
+    .cfi_def_cfa_offset 12
     pop {r4, r7, pc}                    /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_ops_b_slli_8, . - duo_ops_b_slli_8
     duo_record duo_ops_b_slli_8, "duo_ops_b_slli_8(out z: u32, independent x: u32), 1 random word, answers 9da7276be15d4d78"
 
@@ -1361,12 +1486,17 @@ duo_ops_b_slli_8:
  * 28 instructions run: 11 clear, 8 control, 5 memory, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_ops_b_slli_16, "ax", %progbits
+    .section .text.duo_ops_b_slli_16, "0x20000006", %progbits
     .balign 4
     .globl duo_ops_b_slli_16
     .type duo_ops_b_slli_16, %function
 duo_ops_b_slli_16:
+    .cfi_startproc
     push {r0, r1, r4, r7, lr}           /* control duo_ops.duo:23 */
+    .cfi_def_cfa_offset 20
+    .cfi_offset 14, -4
+    .cfi_offset 4, -12
+    .cfi_offset 7, -8
     movs r7, #0                         /* control */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
@@ -1393,8 +1523,10 @@ duo_ops_b_slli_16:
     adds r4, r7, r7                     /* clear */
     msr primask, r7                     /* control */
     add sp, sp, #8                      /* control */
+    .cfi_def_cfa_offset 12
     pop {r4, r7, pc}                    /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_ops_b_slli_16, . - duo_ops_b_slli_16
     duo_record duo_ops_b_slli_16, "duo_ops_b_slli_16(out z: u32, independent x: u32), 1 random word, answers 15342506e356e515"
 
@@ -1405,12 +1537,17 @@ duo_ops_b_slli_16:
  * 28 instructions run: 11 clear, 8 control, 5 memory, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_ops_b_srli_1, "ax", %progbits
+    .section .text.duo_ops_b_srli_1, "0x20000006", %progbits
     .balign 4
     .globl duo_ops_b_srli_1
     .type duo_ops_b_srli_1, %function
 duo_ops_b_srli_1:
+    .cfi_startproc
     push {r0, r1, r4, r7, lr}           /* control duo_ops.duo:24 */
+    .cfi_def_cfa_offset 20
+    .cfi_offset 14, -4
+    .cfi_offset 4, -12
+    .cfi_offset 7, -8
     movs r7, #0                         /* control */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
@@ -1437,8 +1574,10 @@ duo_ops_b_srli_1:
     adds r4, r7, r7                     /* clear */
     msr primask, r7                     /* control */
     add sp, sp, #8                      /* control */
+    .cfi_def_cfa_offset 12
     pop {r4, r7, pc}                    /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_ops_b_srli_1, . - duo_ops_b_srli_1
     duo_record duo_ops_b_srli_1, "duo_ops_b_srli_1(out z: u32, independent x: u32), 1 random word, answers db9d3c0a3463e0af"
 
@@ -1449,12 +1588,17 @@ duo_ops_b_srli_1:
  * 28 instructions run: 11 clear, 8 control, 5 memory, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_ops_b_srli_2, "ax", %progbits
+    .section .text.duo_ops_b_srli_2, "0x20000006", %progbits
     .balign 4
     .globl duo_ops_b_srli_2
     .type duo_ops_b_srli_2, %function
 duo_ops_b_srli_2:
+    .cfi_startproc
     push {r0, r1, r4, r7, lr}           /* control duo_ops.duo:25 */
+    .cfi_def_cfa_offset 20
+    .cfi_offset 14, -4
+    .cfi_offset 4, -12
+    .cfi_offset 7, -8
     movs r7, #0                         /* control */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
@@ -1481,8 +1625,10 @@ duo_ops_b_srli_2:
     adds r4, r7, r7                     /* clear */
     msr primask, r7                     /* control */
     add sp, sp, #8                      /* control */
+    .cfi_def_cfa_offset 12
     pop {r4, r7, pc}                    /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_ops_b_srli_2, . - duo_ops_b_srli_2
     duo_record duo_ops_b_srli_2, "duo_ops_b_srli_2(out z: u32, independent x: u32), 1 random word, answers d912f266199044ae"
 
@@ -1493,12 +1639,17 @@ duo_ops_b_srli_2:
  * 28 instructions run: 11 clear, 8 control, 5 memory, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_ops_b_srli_4, "ax", %progbits
+    .section .text.duo_ops_b_srli_4, "0x20000006", %progbits
     .balign 4
     .globl duo_ops_b_srli_4
     .type duo_ops_b_srli_4, %function
 duo_ops_b_srli_4:
+    .cfi_startproc
     push {r0, r1, r4, r7, lr}           /* control duo_ops.duo:26 */
+    .cfi_def_cfa_offset 20
+    .cfi_offset 14, -4
+    .cfi_offset 4, -12
+    .cfi_offset 7, -8
     movs r7, #0                         /* control */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
@@ -1525,8 +1676,10 @@ duo_ops_b_srli_4:
     adds r4, r7, r7                     /* clear */
     msr primask, r7                     /* control */
     add sp, sp, #8                      /* control */
+    .cfi_def_cfa_offset 12
     pop {r4, r7, pc}                    /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_ops_b_srli_4, . - duo_ops_b_srli_4
     duo_record duo_ops_b_srli_4, "duo_ops_b_srli_4(out z: u32, independent x: u32), 1 random word, answers 862d75df80de0385"
 
@@ -1537,12 +1690,17 @@ duo_ops_b_srli_4:
  * 28 instructions run: 11 clear, 8 control, 5 memory, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_ops_b_srli_8, "ax", %progbits
+    .section .text.duo_ops_b_srli_8, "0x20000006", %progbits
     .balign 4
     .globl duo_ops_b_srli_8
     .type duo_ops_b_srli_8, %function
 duo_ops_b_srli_8:
+    .cfi_startproc
     push {r0, r1, r4, r7, lr}           /* control duo_ops.duo:27 */
+    .cfi_def_cfa_offset 20
+    .cfi_offset 14, -4
+    .cfi_offset 4, -12
+    .cfi_offset 7, -8
     movs r7, #0                         /* control */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
@@ -1569,8 +1727,10 @@ duo_ops_b_srli_8:
     adds r4, r7, r7                     /* clear */
     msr primask, r7                     /* control */
     add sp, sp, #8                      /* control */
+    .cfi_def_cfa_offset 12
     pop {r4, r7, pc}                    /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_ops_b_srli_8, . - duo_ops_b_srli_8
     duo_record duo_ops_b_srli_8, "duo_ops_b_srli_8(out z: u32, independent x: u32), 1 random word, answers da782be626b635e9"
 
@@ -1581,12 +1741,17 @@ duo_ops_b_srli_8:
  * 28 instructions run: 11 clear, 8 control, 5 memory, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_ops_b_srli_16, "ax", %progbits
+    .section .text.duo_ops_b_srli_16, "0x20000006", %progbits
     .balign 4
     .globl duo_ops_b_srli_16
     .type duo_ops_b_srli_16, %function
 duo_ops_b_srli_16:
+    .cfi_startproc
     push {r0, r1, r4, r7, lr}           /* control duo_ops.duo:28 */
+    .cfi_def_cfa_offset 20
+    .cfi_offset 14, -4
+    .cfi_offset 4, -12
+    .cfi_offset 7, -8
     movs r7, #0                         /* control */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
@@ -1613,8 +1778,10 @@ duo_ops_b_srli_16:
     adds r4, r7, r7                     /* clear */
     msr primask, r7                     /* control */
     add sp, sp, #8                      /* control */
+    .cfi_def_cfa_offset 12
     pop {r4, r7, pc}                    /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_ops_b_srli_16, . - duo_ops_b_srli_16
     duo_record duo_ops_b_srli_16, "duo_ops_b_srli_16(out z: u32, independent x: u32), 1 random word, answers 7bda58d484400134"
 
@@ -1625,12 +1792,17 @@ duo_ops_b_srli_16:
  * 25 instructions run: 10 clear, 9 control, 4 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_ops_b_rori_1, "ax", %progbits
+    .section .text.duo_ops_b_rori_1, "0x20000006", %progbits
     .balign 4
     .globl duo_ops_b_rori_1
     .type duo_ops_b_rori_1, %function
 duo_ops_b_rori_1:
+    .cfi_startproc
     push {r0, r1, r4, r7, lr}           /* control duo_ops.duo:29 */
+    .cfi_def_cfa_offset 20
+    .cfi_offset 14, -4
+    .cfi_offset 4, -12
+    .cfi_offset 7, -8
     movs r7, #0                         /* control */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
@@ -1654,8 +1826,10 @@ duo_ops_b_rori_1:
     adds r4, r7, r7                     /* clear */
     msr primask, r7                     /* control */
     add sp, sp, #8                      /* control */
+    .cfi_def_cfa_offset 12
     pop {r4, r7, pc}                    /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_ops_b_rori_1, . - duo_ops_b_rori_1
     duo_record duo_ops_b_rori_1, "duo_ops_b_rori_1(out z: u32, independent x: u32), 0 random words, answers c256a3d3679e8706"
 
@@ -1666,12 +1840,17 @@ duo_ops_b_rori_1:
  * 25 instructions run: 10 clear, 9 control, 4 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_ops_b_rori_2, "ax", %progbits
+    .section .text.duo_ops_b_rori_2, "0x20000006", %progbits
     .balign 4
     .globl duo_ops_b_rori_2
     .type duo_ops_b_rori_2, %function
 duo_ops_b_rori_2:
+    .cfi_startproc
     push {r0, r1, r4, r7, lr}           /* control duo_ops.duo:30 */
+    .cfi_def_cfa_offset 20
+    .cfi_offset 14, -4
+    .cfi_offset 4, -12
+    .cfi_offset 7, -8
     movs r7, #0                         /* control */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
@@ -1695,8 +1874,10 @@ duo_ops_b_rori_2:
     adds r4, r7, r7                     /* clear */
     msr primask, r7                     /* control */
     add sp, sp, #8                      /* control */
+    .cfi_def_cfa_offset 12
     pop {r4, r7, pc}                    /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_ops_b_rori_2, . - duo_ops_b_rori_2
     duo_record duo_ops_b_rori_2, "duo_ops_b_rori_2(out z: u32, independent x: u32), 0 random words, answers f3aa6487d9055038"
 
@@ -1707,12 +1888,17 @@ duo_ops_b_rori_2:
  * 25 instructions run: 10 clear, 9 control, 4 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_ops_b_rori_4, "ax", %progbits
+    .section .text.duo_ops_b_rori_4, "0x20000006", %progbits
     .balign 4
     .globl duo_ops_b_rori_4
     .type duo_ops_b_rori_4, %function
 duo_ops_b_rori_4:
+    .cfi_startproc
     push {r0, r1, r4, r7, lr}           /* control duo_ops.duo:31 */
+    .cfi_def_cfa_offset 20
+    .cfi_offset 14, -4
+    .cfi_offset 4, -12
+    .cfi_offset 7, -8
     movs r7, #0                         /* control */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
@@ -1736,8 +1922,10 @@ duo_ops_b_rori_4:
     adds r4, r7, r7                     /* clear */
     msr primask, r7                     /* control */
     add sp, sp, #8                      /* control */
+    .cfi_def_cfa_offset 12
     pop {r4, r7, pc}                    /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_ops_b_rori_4, . - duo_ops_b_rori_4
     duo_record duo_ops_b_rori_4, "duo_ops_b_rori_4(out z: u32, independent x: u32), 0 random words, answers acbb867bd78abcc4"
 
@@ -1748,12 +1936,17 @@ duo_ops_b_rori_4:
  * 25 instructions run: 10 clear, 9 control, 4 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_ops_b_rori_8, "ax", %progbits
+    .section .text.duo_ops_b_rori_8, "0x20000006", %progbits
     .balign 4
     .globl duo_ops_b_rori_8
     .type duo_ops_b_rori_8, %function
 duo_ops_b_rori_8:
+    .cfi_startproc
     push {r0, r1, r4, r7, lr}           /* control duo_ops.duo:32 */
+    .cfi_def_cfa_offset 20
+    .cfi_offset 14, -4
+    .cfi_offset 4, -12
+    .cfi_offset 7, -8
     movs r7, #0                         /* control */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
@@ -1777,8 +1970,10 @@ duo_ops_b_rori_8:
     adds r4, r7, r7                     /* clear */
     msr primask, r7                     /* control */
     add sp, sp, #8                      /* control */
+    .cfi_def_cfa_offset 12
     pop {r4, r7, pc}                    /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_ops_b_rori_8, . - duo_ops_b_rori_8
     duo_record duo_ops_b_rori_8, "duo_ops_b_rori_8(out z: u32, independent x: u32), 0 random words, answers 18ac6052ac4d21c0"
 
@@ -1789,12 +1984,17 @@ duo_ops_b_rori_8:
  * 25 instructions run: 10 clear, 9 control, 4 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_ops_b_rori_16, "ax", %progbits
+    .section .text.duo_ops_b_rori_16, "0x20000006", %progbits
     .balign 4
     .globl duo_ops_b_rori_16
     .type duo_ops_b_rori_16, %function
 duo_ops_b_rori_16:
+    .cfi_startproc
     push {r0, r1, r4, r7, lr}           /* control duo_ops.duo:33 */
+    .cfi_def_cfa_offset 20
+    .cfi_offset 14, -4
+    .cfi_offset 4, -12
+    .cfi_offset 7, -8
     movs r7, #0                         /* control */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
@@ -1818,8 +2018,10 @@ duo_ops_b_rori_16:
     adds r4, r7, r7                     /* clear */
     msr primask, r7                     /* control */
     add sp, sp, #8                      /* control */
+    .cfi_def_cfa_offset 12
     pop {r4, r7, pc}                    /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_ops_b_rori_16, . - duo_ops_b_rori_16
     duo_record duo_ops_b_rori_16, "duo_ops_b_rori_16(out z: u32, independent x: u32), 0 random words, answers 0c7e06bbebcff792"
 
@@ -1830,12 +2032,17 @@ duo_ops_b_rori_16:
  * 28 instructions run: 9 control, 9 clear, 5 memory, 5 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_ops_a_mask, "ax", %progbits
+    .section .text.duo_ops_a_mask, "0x20000006", %progbits
     .balign 4
     .globl duo_ops_a_mask
     .type duo_ops_a_mask, %function
 duo_ops_a_mask:
+    .cfi_startproc
     push {r0, r1, r4, r7, lr}           /* control duo_ops.duo:36 */
+    .cfi_def_cfa_offset 20
+    .cfi_offset 14, -4
+    .cfi_offset 4, -12
+    .cfi_offset 7, -8
     movs r7, #0                         /* control */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
@@ -1862,8 +2069,10 @@ duo_ops_a_mask:
     adds r4, r7, r7                     /* clear */
     msr primask, r7                     /* control */
     add sp, sp, #8                      /* control */
+    .cfi_def_cfa_offset 12
     pop {r4, r7, pc}                    /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_ops_a_mask, . - duo_ops_a_mask
     duo_record duo_ops_a_mask, "duo_ops_a_mask(out z: arith32, public x: u32), 2 random words, answers c7407d019a4b85b5"
 
@@ -1874,12 +2083,16 @@ duo_ops_a_mask:
  * 23 instructions run: 9 control, 8 clear, 3 memory, 3 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_ops_a_unmask, "ax", %progbits
+    .section .text.duo_ops_a_unmask, "0x20000006", %progbits
     .balign 4
     .globl duo_ops_a_unmask
     .type duo_ops_a_unmask, %function
 duo_ops_a_unmask:
+    .cfi_startproc
     push {r0, r1, r7, lr}               /* control duo_ops.duo:37 */
+    .cfi_def_cfa_offset 16
+    .cfi_offset 14, -4
+    .cfi_offset 7, -8
     movs r7, #0                         /* control */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
@@ -1902,8 +2115,10 @@ duo_reveal.1:
     adds r3, r7, r7                     /* clear */
     msr primask, r7                     /* control */
     add sp, sp, #8                      /* control */
+    .cfi_def_cfa_offset 8
     pop {r7, pc}                        /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_ops_a_unmask, . - duo_ops_a_unmask
     duo_record duo_ops_a_unmask, "duo_ops_a_unmask(public out z: u32, independent x: arith32), 0 random words, answers c7407d019a4b85b5", duo_reveal.1
 
@@ -1914,12 +2129,17 @@ duo_reveal.1:
  * 28 instructions run: 10 clear, 9 control, 5 memory, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_ops_a_remask, "ax", %progbits
+    .section .text.duo_ops_a_remask, "0x20000006", %progbits
     .balign 4
     .globl duo_ops_a_remask
     .type duo_ops_a_remask, %function
 duo_ops_a_remask:
+    .cfi_startproc
     push {r0, r1, r4, r7, lr}           /* control duo_ops.duo:38 */
+    .cfi_def_cfa_offset 20
+    .cfi_offset 14, -4
+    .cfi_offset 4, -12
+    .cfi_offset 7, -8
     movs r7, #0                         /* control */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
@@ -1946,8 +2166,10 @@ duo_ops_a_remask:
     adds r4, r7, r7                     /* clear */
     msr primask, r7                     /* control */
     add sp, sp, #8                      /* control */
+    .cfi_def_cfa_offset 12
     pop {r4, r7, pc}                    /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_ops_a_remask, . - duo_ops_a_remask
     duo_record duo_ops_a_remask, "duo_ops_a_remask(out z: arith32, independent x: arith32), 1 random word, answers c7407d019a4b85b5"
 
@@ -1958,12 +2180,19 @@ duo_ops_a_remask:
  * 54 instructions run: 16 clear, 16 logic, 9 control, 9 memory, 4 spill
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_ops_a_add, "ax", %progbits
+    .section .text.duo_ops_a_add, "0x20000006", %progbits
     .balign 4
     .globl duo_ops_a_add
     .type duo_ops_a_add, %function
 duo_ops_a_add:
+    .cfi_startproc
     push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_ops.duo:39 */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     movs r7, #0                         /* control */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
@@ -2016,8 +2245,10 @@ duo_ops_a_add:
     str r7, [sp, #8]                    /* clear */
     str r7, [sp, #12]                   /* clear */
     add sp, sp, #16                     /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_ops_a_add, . - duo_ops_a_add
     duo_record duo_ops_a_add, "duo_ops_a_add(out z: arith32, x: arith32, y: arith32), 3 random words, answers 47b85824a55552c2"
 
@@ -2028,12 +2259,19 @@ duo_ops_a_add:
  * 54 instructions run: 16 clear, 16 logic, 9 control, 9 memory, 4 spill
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_ops_a_sub, "ax", %progbits
+    .section .text.duo_ops_a_sub, "0x20000006", %progbits
     .balign 4
     .globl duo_ops_a_sub
     .type duo_ops_a_sub, %function
 duo_ops_a_sub:
+    .cfi_startproc
     push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_ops.duo:40 */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     movs r7, #0                         /* control */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
@@ -2086,8 +2324,10 @@ duo_ops_a_sub:
     str r7, [sp, #8]                    /* clear */
     str r7, [sp, #12]                   /* clear */
     add sp, sp, #16                     /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_ops_a_sub, . - duo_ops_a_sub
     duo_record duo_ops_a_sub, "duo_ops_a_sub(out z: arith32, x: arith32, y: arith32), 3 random words, answers 63c711e112ce8bff"
 
@@ -2098,13 +2338,21 @@ duo_ops_a_sub:
  * 198 instructions run: 88 control, 56 logic, 29 clear, 21 spill, 4 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_ops_f_sqr, "ax", %progbits
+    .section .text.duo_ops_f_sqr, "0x20000006", %progbits
     .balign 4
     .globl duo_ops_f_sqr
     .type duo_ops_f_sqr, %function
 duo_ops_f_sqr:
+    .cfi_startproc
     push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_ops.duo:42 */
+    .cfi_def_cfa_offset 32
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #4                      /* control */
+    .cfi_def_cfa_offset 36
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     mrs r7, primask                     /* control */
@@ -2300,8 +2548,10 @@ duo_ops_f_sqr:
     str r7, [sp, #8]                    /* clear */
     str r7, [sp, #12]                   /* clear */
     add sp, sp, #16                     /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_ops_f_sqr, . - duo_ops_f_sqr
     duo_record duo_ops_f_sqr, "duo_ops_f_sqr(out z: u32, independent x: u32), 0 random words, answers 9b5e6b19c03611ad"
 
@@ -2312,13 +2562,21 @@ duo_ops_f_sqr:
  * 830 instructions run: 410 logic, 184 clear, 141 spill, 80 control, 15 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_ops_f_mul, "ax", %progbits
+    .section .text.duo_ops_f_mul, "0x20000006", %progbits
     .balign 4
     .globl duo_ops_f_mul
     .type duo_ops_f_mul, %function
 duo_ops_f_mul:
+    .cfi_startproc
     push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_ops.duo:43 */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #48                     /* control */
+    .cfi_def_cfa_offset 84
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     str r7, [sp, #8]                    /* clear */
@@ -3146,8 +3404,10 @@ duo_ops_f_mul:
     str r7, [sp, #56]                   /* clear */
     str r7, [sp, #60]                   /* clear */
     add sp, sp, #64                     /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_ops_f_mul, . - duo_ops_f_mul
     duo_record duo_ops_f_mul, "duo_ops_f_mul(out z: u32, x: u32, y: u32), 9 random words, answers b31b0939423734d9"
 
@@ -3158,13 +3418,21 @@ duo_ops_f_mul:
  * 299 instructions run: 209 logic, 36 clear, 30 spill, 17 control, 7 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_ops_f_aff, "ax", %progbits
+    .section .text.duo_ops_f_aff, "0x20000006", %progbits
     .balign 4
     .globl duo_ops_f_aff
     .type duo_ops_f_aff, %function
 duo_ops_f_aff:
+    .cfi_startproc
     push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_ops.duo:44 */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #32                     /* control */
+    .cfi_def_cfa_offset 68
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     str r7, [sp, #8]                    /* clear */
@@ -3461,8 +3729,10 @@ duo_ops_f_aff:
     str r7, [sp, #40]                   /* clear */
     str r7, [sp, #44]                   /* clear */
     add sp, sp, #48                     /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_ops_f_aff, . - duo_ops_f_aff
     duo_record duo_ops_f_aff, "duo_ops_f_aff(out z: u32, independent x: u32, public matrix: u64), 1 random word, answers accd34e4b43f10f8"
 

@@ -10,6 +10,15 @@
 
     .syntax unified
     .thumb
+#if defined(__clang__) || defined(__linux__)
+    .pushsection .note.GNU-stack, "", %progbits
+    .popsection
+#endif
+    .cfi_sections .debug_frame
+#ifndef __clang__
+    .pushsection .text, "0x20000006", %progbits
+    .popsection
+#endif
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -86,13 +95,21 @@ duo_call.\hook:
  * 131 instructions run: 46 clear, 38 memory, 18 logic, 17 control, 12 spill
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_poly1305_start, "ax", %progbits
+    .section .text.duo_poly1305_start, "0x20000006", %progbits
     .balign 4
     .globl duo_poly1305_start
     .type duo_poly1305_start, %function
 duo_poly1305_start:
+    .cfi_startproc
     push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_poly1305.duo:9 */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #12                     /* control */
+    .cfi_def_cfa_offset 48
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     str r7, [sp, #8]                    /* clear */
@@ -221,15 +238,18 @@ duo_poly1305_start:
     str r7, [sp, #20]                   /* clear */
     str r7, [sp, #24]                   /* clear */
     add sp, sp, #28                     /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_poly1305_start, . - duo_poly1305_start
     duo_record duo_poly1305_start, "duo_poly1305_start(out state: u132, out key: u132, r: [u32; 4]), 10 random words, answers 25b94760ed3e5d7a"
 
-    .section .text.duo_poly1305_hash, "ax", %progbits, unique, 2
+    .section .text.duo_poly1305_hash, "0x20000006", %progbits, unique, 2
     .balign 4
     .type duo_add.1, %function
 duo_add.1:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     eors r1, r1, r0                     /* serial.duo:16 */
     eors r2, r2, r1
@@ -291,6 +311,7 @@ duo_add.1:
     eors r4, r4, r5
     ldr r5, [sp, #104]                  /* spill */
     str r7, [sp, #0]                    /* clear */
+    .cfi_offset 14, 0
     str r2, [sp, #112]                  /* spill */
     lsls r2, r5, #2
     mov r5, r2                          /* spill */
@@ -1066,13 +1087,15 @@ duo_add.1:
     eors r3, r3, r1
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_add.1, . - duo_add.1
     duo_record duo_add.1, "routine"
 
-    .section .text.duo_poly1305_hash, "ax", %progbits, unique, 3
+    .section .text.duo_poly1305_hash, "0x20000006", %progbits, unique, 3
     .balign 4
     .type duo_times.2, %function
 duo_times.2:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     lsrs r5, r0, #22                    /* serial.duo:23 */
     adds r6, r7, r7                     /* clear */
@@ -1143,6 +1166,7 @@ duo_times.2:
     adds r3, r7, r7                     /* clear */
     ldr r1, [sp, #4]                    /* clear */
     str r7, [sp, #0]                    /* clear */
+    .cfi_offset 14, 0
     adds r2, r7, r7                     /* clear */
     msr primask, r1                     /* control */
     isb                                 /* control */
@@ -1172,6 +1196,7 @@ duo_times.2:
     str r3, [sp, #200]                  /* spill */
     str r3, [sp, #204]                  /* spill */
     str r7, [sp, #208]                  /* spill */
+    .cfi_offset 14, 208
     ldr r3, [sp, #124]                  /* spill */
     str r3, [sp, #192]                  /* spill */
     ldr r3, [sp, #120]                  /* spill */
@@ -1868,6 +1893,7 @@ duo_times.2:
     ldr r7, [sp, #208]                  /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_times.2, . - duo_times.2
     duo_record duo_times.2, "routine"
 
@@ -1878,13 +1904,21 @@ duo_times.2:
  * 41239 instructions run: 17928 logic, 11626 spill, 10350 clear, 1220 control, 115 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_poly1305_hash, "ax", %progbits
+    .section .text.duo_poly1305_hash, "0x20000006", %progbits
     .balign 4
     .globl duo_poly1305_hash
     .type duo_poly1305_hash, %function
 duo_poly1305_hash:
+    .cfi_startproc
     push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_poly1305.duo:14 */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #316                    /* control */
+    .cfi_def_cfa_offset 352
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     str r7, [sp, #8]                    /* clear */
@@ -2076,8 +2110,10 @@ duo_poly1305_hash:
     bne .Lduo_poly1305_hash_leave       /* control */
     mov r7, r7                          /* clear */
     add sp, sp, #332                    /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_poly1305_hash, . - duo_poly1305_hash
     duo_record duo_poly1305_hash, "duo_poly1305_hash(independent inout state: u132, independent key: [u132; 1], public block: [u128; 1]), 35 random words, answers a18971f1bb3205d4"
 
@@ -2088,13 +2124,21 @@ duo_poly1305_hash:
  * 41239 instructions run: 17928 logic, 11626 spill, 10350 clear, 1220 control, 115 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_poly1305_hash, "ax", %progbits, unique, 5
+    .section .text.duo_poly1305_hash, "0x20000006", %progbits, unique, 5
     .balign 4
     .globl duo_poly1305_hash_batch
     .type duo_poly1305_hash_batch, %function
 duo_poly1305_hash_batch:
+    .cfi_startproc
     push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_poly1305.duo:20 */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #316                    /* control */
+    .cfi_def_cfa_offset 352
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     str r7, [sp, #8]                    /* clear */
@@ -2286,8 +2330,10 @@ duo_poly1305_hash_batch:
     bne .Lduo_poly1305_hash_batch_leave /* control */
     mov r7, r7                          /* clear */
     add sp, sp, #332                    /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_poly1305_hash_batch, . - duo_poly1305_hash_batch
     duo_record duo_poly1305_hash_batch, "duo_poly1305_hash_batch(independent inout state: u132, independent powers: [u132; 1], public blocks: [u128; 1]), 35 random words, answers a18971f1bb3205d4"
 
@@ -2298,13 +2344,21 @@ duo_poly1305_hash_batch:
  * 40396 instructions run: 17531 logic, 11436 spill, 10107 clear, 1211 control, 111 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_poly1305_hash, "ax", %progbits, unique, 6
+    .section .text.duo_poly1305_hash, "0x20000006", %progbits, unique, 6
     .balign 4
     .globl duo_poly1305_raise
     .type duo_poly1305_raise, %function
 duo_poly1305_raise:
+    .cfi_startproc
     push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_poly1305.duo:26 */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #316                    /* control */
+    .cfi_def_cfa_offset 352
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     str r7, [sp, #8]                    /* clear */
@@ -2488,8 +2542,10 @@ duo_poly1305_raise:
     bne .Lduo_poly1305_raise_leave      /* control */
     mov r7, r7                          /* clear */
     add sp, sp, #332                    /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_poly1305_raise, . - duo_poly1305_raise
     duo_record duo_poly1305_raise, "duo_poly1305_raise(out next: u132, power: u132, key: u132), 35 random words, answers 6fba2c3232bd6e82"
 
@@ -2500,12 +2556,18 @@ duo_poly1305_raise:
  * 59 instructions run: 25 memory, 13 logic, 12 clear, 9 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_poly1305_remask, "ax", %progbits
+    .section .text.duo_poly1305_remask, "0x20000006", %progbits
     .balign 4
     .globl duo_poly1305_remask
     .type duo_poly1305_remask, %function
 duo_poly1305_remask:
+    .cfi_startproc
     push {r0, r1, r4, r5, r7, lr}       /* control duo_poly1305.duo:32 */
+    .cfi_def_cfa_offset 24
+    .cfi_offset 14, -4
+    .cfi_offset 4, -16
+    .cfi_offset 5, -12
+    .cfi_offset 7, -8
     movs r7, #0                         /* control */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
@@ -2563,8 +2625,10 @@ duo_poly1305_remask:
     adds r5, r7, r7                     /* clear */
     msr primask, r7                     /* control */
     add sp, sp, #8                      /* control */
+    .cfi_def_cfa_offset 16
     pop {r4, r5, r7, pc}                /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_poly1305_remask, . - duo_poly1305_remask
     duo_record duo_poly1305_remask, "duo_poly1305_remask(independent inout key: u132), 5 random words, answers 9f978cb356ca9378"
 
@@ -2575,13 +2639,21 @@ duo_poly1305_remask:
  * 2875 instructions run: 1240 logic, 913 clear, 614 spill, 65 control, 43 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_poly1305_hash, "ax", %progbits, unique, 8
+    .section .text.duo_poly1305_hash, "0x20000006", %progbits, unique, 8
     .balign 4
     .globl duo_poly1305_finish
     .type duo_poly1305_finish, %function
 duo_poly1305_finish:
+    .cfi_startproc
     push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_poly1305.duo:37 */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #156                    /* control */
+    .cfi_def_cfa_offset 192
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     add r4, sp, #4                      /* control */
@@ -2885,8 +2957,10 @@ duo_poly1305_finish:
     bne .Lduo_poly1305_finish_leave     /* control */
     mov r7, r7                          /* clear */
     add sp, sp, #172                    /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_poly1305_finish, . - duo_poly1305_finish
     duo_record duo_poly1305_finish, "duo_poly1305_finish(out tag: [u32; 4], independent state: u132, independent s: [u32; 4]), 17 random words, answers 5303cc576a40e9fd"
 

@@ -10,6 +10,18 @@
 
     .syntax unified
     .thumb
+#if defined(__clang__) || defined(__linux__)
+    .pushsection .note.GNU-stack, "", %progbits
+    .popsection
+#endif
+    .cfi_sections .debug_frame
+#ifndef __clang__
+    .pushsection .text, "0x20000006", %progbits
+    .popsection
+#endif
+#if (defined(__PIC__) || defined(__ARM_ROPI)) && !defined(DUO_FIXED_ADDRESS)
+#error "This code from duomask is not position-independent. Define DUO_FIXED_ADDRESS if it runs where it is linked"
+#endif
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -86,12 +98,16 @@ duo_call.\hook:
  * 114 instructions run: 61 control, 24 memory, 21 clear, 8 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_sha256_start, "ax", %progbits
+    .section .text.duo_sha256_start, "0x20000006", %progbits
     .balign 4
     .globl duo_sha256_start
     .type duo_sha256_start, %function
 duo_sha256_start:
+    .cfi_startproc
     push {r0, r1, r7, lr}               /* control duo_sha256.duo:6 */
+    .cfi_def_cfa_offset 16
+    .cfi_offset 14, -4
+    .cfi_offset 7, -8
     movs r7, #0                         /* control */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
@@ -204,17 +220,21 @@ duo_sha256_start:
     adds r2, r7, r7                     /* clear */
     msr primask, r7                     /* control */
     add sp, sp, #8                      /* control */
+    .cfi_def_cfa_offset 8
     pop {r7, pc}                        /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_sha256_start, . - duo_sha256_start
     duo_record duo_sha256_start, "duo_sha256_start(out state: [u32; 8]), 8 random words, answers c678ca694a222cfa"
 
-    .section .text.duo_sha256_compress, "ax", %progbits, unique, 2
+    .section .text.duo_sha256_compress, "0x20000006", %progbits, unique, 2
     .balign 4
     .type duo_enter.1, %function
 duo_enter.1:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     str r7, [sp, #12]                   /* spill */
+    .cfi_offset 14, 12
     movs r7, #8                         /* control */
     mov r3, r7                          /* spill */
 .Lduo_enter.1_1:
@@ -271,13 +291,15 @@ duo_enter.1:
     ldr r7, [sp, #12]                   /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_enter.1, . - duo_enter.1
     duo_record duo_enter.1, "routine"
 
-    .section .text.duo_sha256_compress, "ax", %progbits, unique, 3
+    .section .text.duo_sha256_compress, "0x20000006", %progbits, unique, 3
     .balign 4
     .type duo_rounds.2, %function
 duo_rounds.2:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     ldr r3, [r0, #0]                    /* memory compression.duo:37 */
     ldr r4, [r0, #8]                    /* memory */
@@ -321,6 +343,7 @@ duo_rounds.2:
     str r3, [sp, #76]                   /* spill */
     str r0, [sp, #84]                   /* spill */
     str r7, [sp, #88]                   /* spill */
+    .cfi_offset 14, 88
     movs r7, #:upper8_15:duo_table.0    /* control */
     lsls r7, r7, #8                     /* control */
     adds r7, #:upper0_7:duo_table.0     /* control */
@@ -1232,6 +1255,7 @@ duo_rounds.2:
     ldr r7, [sp, #88]                   /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_rounds.2, . - duo_rounds.2
     duo_record duo_rounds.2, "routine"
 
@@ -1242,14 +1266,23 @@ duo_rounds.2:
  * 46119 instructions run: 19560 logic, 12351 clear, 11588 spill, 2004 control, 616 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_sha256_compress, "ax", %progbits
+    .section .text.duo_sha256_compress, "0x20000006", %progbits
     .balign 4
     .globl duo_sha256_compress
     .type duo_sha256_compress, %function
 duo_sha256_compress:
+    .cfi_startproc
     push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_sha256.duo:23 */
+    .cfi_def_cfa_offset 32
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 540
     sub sp, sp, #8                      /* control */
+    .cfi_def_cfa_offset 548
     movs r7, #0                         /* control */
     add r4, sp, #0                      /* control */
     movs r7, #11                        /* control */
@@ -1472,16 +1505,20 @@ duo_sha256_compress:
     bne .Lduo_sha256_compress_leave     /* control */
     mov r7, r7                          /* clear */
     add sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 40
     add sp, sp, #20                     /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_sha256_compress, . - duo_sha256_compress
     duo_record duo_sha256_compress, "duo_sha256_compress(inout state: [u32; 8], public data: [u32; 16]), 72 random words, answers c9b645336d8c4a35"
 
-    .section .text.duo_sha256_compress, "ax", %progbits, unique, 5
+    .section .text.duo_sha256_compress, "0x20000006", %progbits, unique, 5
     .balign 4
     .type duo_rounds.4, %function
 duo_rounds.4:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     ldr r3, [r0, #0]                    /* memory compression.duo:37 */
     ldr r4, [r0, #8]                    /* memory */
@@ -1503,6 +1540,7 @@ duo_rounds.4:
     ldr r4, [sp, #0]                    /* clear */
     ldr r4, [r0, #36]                   /* memory */
     str r7, [sp, #0]                    /* clear */
+    .cfi_offset 14, 0
     str r6, [sp, #36]                   /* spill */
     ldr r6, [r0, #40]                   /* memory */
     str r5, [sp, #40]                   /* spill */
@@ -1526,6 +1564,7 @@ duo_rounds.4:
     str r3, [sp, #76]                   /* spill */
     str r0, [sp, #84]                   /* spill */
     str r7, [sp, #88]                   /* spill */
+    .cfi_offset 14, 88
     movs r7, #:upper8_15:duo_table.0    /* control */
     lsls r7, r7, #8                     /* control */
     adds r7, #:upper0_7:duo_table.0     /* control */
@@ -2468,6 +2507,7 @@ duo_rounds.4:
     ldr r7, [sp, #88]                   /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_rounds.4, . - duo_rounds.4
     duo_record duo_rounds.4, "routine"
 
@@ -2478,14 +2518,23 @@ duo_rounds.4:
  * 61216 instructions run: 26312 logic, 16970 clear, 14328 spill, 2574 control, 1032 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_sha256_compress, "ax", %progbits, unique, 6
+    .section .text.duo_sha256_compress, "0x20000006", %progbits, unique, 6
     .balign 4
     .globl duo_sha256_compress_secret
     .type duo_sha256_compress_secret, %function
 duo_sha256_compress_secret:
+    .cfi_startproc
     push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_sha256.duo:30 */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 544
     sub sp, sp, #280                    /* control */
+    .cfi_def_cfa_offset 824
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     str r7, [sp, #8]                    /* clear */
@@ -3034,9 +3083,12 @@ duo_sha256_compress_secret:
     bne .Lduo_sha256_compress_secret_leave /* control */
     mov r7, r7                          /* clear */
     add sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 316
     add sp, sp, #296                    /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_sha256_compress_secret, . - duo_sha256_compress_secret
     duo_record duo_sha256_compress_secret, "duo_sha256_compress_secret(inout state: [u32; 8], secret: [u32; 16], public data: [u32; 16]), 136 random words, answers 4e8a9fbbe89edc7f"
 
@@ -3047,13 +3099,21 @@ duo_sha256_compress_secret:
  * 472 instructions run: 188 logic, 89 spill, 75 control, 70 clear, 50 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_sha256_compare, "ax", %progbits
+    .section .text.duo_sha256_compare, "0x20000006", %progbits
     .balign 4
     .globl duo_sha256_compare
     .type duo_sha256_compare, %function
 duo_sha256_compare:
+    .cfi_startproc
     push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_sha256.duo:37 */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #8                      /* control */
+    .cfi_def_cfa_offset 44
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     mrs r7, primask                     /* control */
@@ -3245,8 +3305,10 @@ duo_reveal.0:
     str r7, [sp, #16]                   /* clear */
     str r7, [sp, #20]                   /* clear */
     add sp, sp, #24                     /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_sha256_compare, . - duo_sha256_compare
     duo_record duo_sha256_compare, "duo_sha256_compare(public out differs: u1, digest: [u32; 8], public tag: [u32; 8], public select: [u32; 8]), 17 random words, answers 8e7d784c54fc92d9", duo_reveal.0
 

@@ -10,6 +10,18 @@
 
     .syntax unified
     .thumb
+#if defined(__clang__) || defined(__linux__)
+    .pushsection .note.GNU-stack, "", %progbits
+    .popsection
+#endif
+    .cfi_sections .debug_frame
+#ifndef __clang__
+    .pushsection .text, "0x20000006", %progbits
+    .popsection
+#endif
+#if (defined(__PIC__) || defined(__ARM_ROPI)) && !defined(DUO_FIXED_ADDRESS)
+#error "This code from duomask is not position-independent. Define DUO_FIXED_ADDRESS if it runs where it is linked"
+#endif
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -86,13 +98,21 @@ duo_call.\hook:
  * 18667 instructions run: 8012 logic, 4279 spill, 3209 control, 2996 clear, 171 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_sm4_expand, "ax", %progbits
+    .section .text.duo_sm4_expand, "0x20000006", %progbits
     .balign 4
     .globl duo_sm4_expand
     .type duo_sm4_expand, %function
 duo_sm4_expand:
+    .cfi_startproc
     push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_sm4.duo:13 */
+    .cfi_def_cfa_offset 32
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #220                    /* control */
+    .cfi_def_cfa_offset 252
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     add r4, sp, #8                      /* control */
@@ -1442,15 +1462,18 @@ duo_sm4_expand:
     bne .Lduo_sm4_expand_leave          /* control */
     mov r7, r7                          /* clear */
     add sp, sp, #232                    /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_sm4_expand, . - duo_sm4_expand
     duo_record duo_sm4_expand, "duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 35 random words, answers 206d1b80b24c67bd"
 
-    .section .text.duo_sm4_encrypt_block, "ax", %progbits, unique, 2
+    .section .text.duo_sm4_encrypt_block, "0x20000006", %progbits, unique, 2
     .balign 4
     .type duo_rounds.1, %function
 duo_rounds.1:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     ldr r5, [r0, #0]                    /* memory tower.duo:95 */
     ldr r6, [r0, #4]                    /* memory */
@@ -1461,6 +1484,7 @@ duo_rounds.1:
     str r3, [sp, #44]                   /* spill */
     str r6, [sp, #52]                   /* spill */
     str r7, [sp, #56]                   /* spill */
+    .cfi_offset 14, 56
     movs r7, #8                         /* control */
     ldr r0, [sp, #16]                   /* spill */
     movs r1, #85                        /* control */
@@ -3281,6 +3305,7 @@ duo_rounds.1:
     ldr r7, [sp, #56]                   /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_rounds.1, . - duo_rounds.1
     duo_record duo_rounds.1, "routine"
 
@@ -3291,13 +3316,21 @@ duo_rounds.1:
  * 14728 instructions run: 6992 logic, 3272 spill, 2305 control, 2080 clear, 79 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_sm4_encrypt_block, "ax", %progbits
+    .section .text.duo_sm4_encrypt_block, "0x20000006", %progbits
     .balign 4
     .globl duo_sm4_encrypt_block
     .type duo_sm4_encrypt_block, %function
 duo_sm4_encrypt_block:
+    .cfi_startproc
     push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_sm4.duo:17 */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #204                    /* control */
+    .cfi_def_cfa_offset 240
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     str r7, [sp, #8]                    /* clear */
@@ -3481,15 +3514,18 @@ duo_reveal.3:
     bne .Lduo_sm4_encrypt_block_leave   /* control */
     mov r7, r7                          /* clear */
     add sp, sp, #220                    /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_sm4_encrypt_block, . - duo_sm4_encrypt_block
     duo_record duo_sm4_encrypt_block, "duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 7 random words, answers da2f2e04d9667bc8", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3
 
-    .section .text.duo_sm4_decrypt_block, "ax", %progbits, unique, 4
+    .section .text.duo_sm4_decrypt_block, "0x20000006", %progbits, unique, 4
     .balign 4
     .type duo_rounds.3, %function
 duo_rounds.3:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     ldr r5, [r0, #0]                    /* memory tower.duo:95 */
     ldr r6, [r0, #4]                    /* memory */
@@ -3500,6 +3536,7 @@ duo_rounds.3:
     str r4, [sp, #44]                   /* spill */
     str r6, [sp, #52]                   /* spill */
     str r7, [sp, #56]                   /* spill */
+    .cfi_offset 14, 56
     movs r7, #8                         /* control */
     ldr r0, [sp, #16]                   /* spill */
     movs r2, #85                        /* control */
@@ -5319,6 +5356,7 @@ duo_rounds.3:
     ldr r7, [sp, #56]                   /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_rounds.3, . - duo_rounds.3
     duo_record duo_rounds.3, "routine"
 
@@ -5329,13 +5367,21 @@ duo_rounds.3:
  * 14725 instructions run: 6992 logic, 3258 spill, 2337 control, 2059 clear, 79 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_sm4_decrypt_block, "ax", %progbits
+    .section .text.duo_sm4_decrypt_block, "0x20000006", %progbits
     .balign 4
     .globl duo_sm4_decrypt_block
     .type duo_sm4_decrypt_block, %function
 duo_sm4_decrypt_block:
+    .cfi_startproc
     push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_sm4.duo:21 */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #208                    /* control */
+    .cfi_def_cfa_offset 244
     movs r7, #0                         /* control */
     add r4, sp, #0                      /* control */
     movs r7, #4                         /* control */
@@ -5521,8 +5567,10 @@ duo_reveal.7:
     bne .Lduo_sm4_decrypt_block_leave   /* control */
     mov r7, r7                          /* clear */
     add sp, sp, #224                    /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_sm4_decrypt_block, . - duo_sm4_decrypt_block
     duo_record duo_sm4_decrypt_block, "duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 7 random words, answers 451ef6a376bea195", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
@@ -5533,13 +5581,21 @@ duo_reveal.7:
  * 14774 instructions run: 7024 logic, 3278 spill, 2304 control, 2085 clear, 83 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_sm4_encrypt_block, "ax", %progbits, unique, 6
+    .section .text.duo_sm4_encrypt_block, "0x20000006", %progbits, unique, 6
     .balign 4
     .globl duo_sm4_encrypt_block_shares
     .type duo_sm4_encrypt_block_shares, %function
 duo_sm4_encrypt_block_shares:
+    .cfi_startproc
     push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_sm4.duo:25 */
+    .cfi_def_cfa_offset 32
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #208                    /* control */
+    .cfi_def_cfa_offset 240
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     str r7, [sp, #8]                    /* clear */
@@ -5765,8 +5821,10 @@ duo_sm4_encrypt_block_shares:
     bne .Lduo_sm4_encrypt_block_shares_leave /* control */
     mov r7, r7                          /* clear */
     add sp, sp, #220                    /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_sm4_encrypt_block_shares, . - duo_sm4_encrypt_block_shares
     duo_record duo_sm4_encrypt_block_shares, "duo_sm4_encrypt_block_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words, answers da2f2e04d9667bc8"
 
@@ -5777,13 +5835,21 @@ duo_sm4_encrypt_block_shares:
  * 14767 instructions run: 7024 logic, 3261 spill, 2336 control, 2063 clear, 83 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_sm4_decrypt_block, "ax", %progbits, unique, 7
+    .section .text.duo_sm4_decrypt_block, "0x20000006", %progbits, unique, 7
     .balign 4
     .globl duo_sm4_decrypt_block_shares
     .type duo_sm4_decrypt_block_shares, %function
 duo_sm4_decrypt_block_shares:
+    .cfi_startproc
     push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_sm4.duo:29 */
+    .cfi_def_cfa_offset 32
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #212                    /* control */
+    .cfi_def_cfa_offset 244
     movs r7, #0                         /* control */
     add r4, sp, #0                      /* control */
     movs r7, #4                         /* control */
@@ -6007,15 +6073,18 @@ duo_sm4_decrypt_block_shares:
     bne .Lduo_sm4_decrypt_block_shares_leave /* control */
     mov r7, r7                          /* clear */
     add sp, sp, #224                    /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_sm4_decrypt_block_shares, . - duo_sm4_decrypt_block_shares
     duo_record duo_sm4_decrypt_block_shares, "duo_sm4_decrypt_block_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words, answers 451ef6a376bea195"
 
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 8
+    .section .text.duo_sm4_encrypt_batch, "0x20000006", %progbits, unique, 8
     .balign 4
     .type duo_start.7, %function
 duo_start.7:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     ldr r1, [r0, #0]                    /* memory boundary.duo:12 */
     ldr r2, [r0, #4]                    /* memory */
@@ -6389,13 +6458,15 @@ duo_start.7:
     str r1, [sp, #224]                  /* memory */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_start.7, . - duo_start.7
     duo_record duo_start.7, "routine"
 
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 9
+    .section .text.duo_sm4_encrypt_batch, "0x20000006", %progbits, unique, 9
     .balign 4
     .type duo_transpose.8, %function
 duo_transpose.8:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     lsrs r5, r0, #1                     /* sliced.duo:41 */
     eors r5, r5, r1
@@ -6419,6 +6490,7 @@ duo_transpose.8:
     lsrs r5, r0, #2
     eors r5, r5, r2
     str r7, [sp, #248]                  /* spill */
+    .cfi_offset 14, 248
     movs r7, #51                        /* control */
     lsls r7, r7, #8                     /* control */
     adds r7, r7, #51                    /* control */
@@ -6505,13 +6577,15 @@ duo_transpose.8:
     ldr r7, [sp, #248]                  /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_transpose.8, . - duo_transpose.8
     duo_record duo_transpose.8, "routine"
 
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 10
+    .section .text.duo_sm4_encrypt_batch, "0x20000006", %progbits, unique, 10
     .balign 4
     .type duo_round.9, %function
 duo_round.9:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     movs r5, #15                        /* control sliced.duo:25 */
     lsls r5, r5, #8                     /* control */
@@ -6525,6 +6599,7 @@ duo_round.9:
     cmp r7, r7                          /* clear */
     ands r5, r5, r1
     str r7, [sp, #240]                  /* spill */
+    .cfi_offset 14, 240
     movs r7, #15                        /* control */
     lsls r7, r7, #8                     /* control */
     adds r7, r7, #15                    /* control */
@@ -7343,6 +7418,7 @@ duo_round.9:
     adds r2, r7, r7                     /* clear */
     ldr r0, [sp, #4]                    /* clear */
     str r7, [sp, #0]                    /* clear */
+    .cfi_offset 14, 0
     adds r1, r7, r7                     /* clear */
     msr primask, r0                     /* control */
     isb                                 /* control */
@@ -7352,6 +7428,7 @@ duo_round.9:
     cmp r7, r7                          /* clear */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_round.9, . - duo_round.9
     duo_record duo_round.9, "routine"
 
@@ -7362,14 +7439,23 @@ duo_round.9:
  * 30158 instructions run: 13143 logic, 9307 spill, 3831 clear, 2334 control, 1543 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits
+    .section .text.duo_sm4_encrypt_batch, "0x20000006", %progbits
     .balign 4
     .globl duo_sm4_encrypt_batch
     .type duo_sm4_encrypt_batch, %function
 duo_sm4_encrypt_batch:
+    .cfi_startproc
     push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_sm4.duo:44 */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 544
     sub sp, sp, #268                    /* control */
+    .cfi_def_cfa_offset 812
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     add r4, sp, #8                      /* control */
@@ -7814,9 +7900,12 @@ duo_reveal.15:
     bne .Lduo_sm4_encrypt_batch_leave   /* control */
     mov r7, r7                          /* clear */
     add sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 304
     add sp, sp, #284                    /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_sm4_encrypt_batch, . - duo_sm4_encrypt_batch
     duo_record duo_sm4_encrypt_batch, "duo_sm4_encrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 16 random words, answers 762d7d5d4bb1eebd", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11, duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15
 
@@ -7827,14 +7916,23 @@ duo_reveal.15:
  * 30294 instructions run: 13143 logic, 9387 spill, 3855 clear, 2366 control, 1543 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 12
+    .section .text.duo_sm4_encrypt_batch, "0x20000006", %progbits, unique, 12
     .balign 4
     .globl duo_sm4_decrypt_batch
     .type duo_sm4_decrypt_batch, %function
 duo_sm4_decrypt_batch:
+    .cfi_startproc
     push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_sm4.duo:49 */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 544
     sub sp, sp, #268                    /* control */
+    .cfi_def_cfa_offset 812
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     add r4, sp, #8                      /* control */
@@ -8296,9 +8394,12 @@ duo_reveal.23:
     bne .Lduo_sm4_decrypt_batch_leave   /* control */
     mov r7, r7                          /* clear */
     add sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 304
     add sp, sp, #284                    /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_sm4_decrypt_batch, . - duo_sm4_decrypt_batch
     duo_record duo_sm4_decrypt_batch, "duo_sm4_decrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 16 random words, answers dc8e014b66f7f8da", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19, duo_reveal.20, duo_reveal.21, duo_reveal.22, duo_reveal.23
 
@@ -8309,14 +8410,23 @@ duo_reveal.23:
  * 31130 instructions run: 13623 logic, 9548 spill, 3899 clear, 2485 control, 1575 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 13
+    .section .text.duo_sm4_encrypt_batch, "0x20000006", %progbits, unique, 13
     .balign 4
     .globl duo_sm4_xor_batch
     .type duo_sm4_xor_batch, %function
 duo_sm4_xor_batch:
+    .cfi_startproc
     push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_sm4.duo:55 */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 544
     sub sp, sp, #300                    /* control */
+    .cfi_def_cfa_offset 844
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     add r4, sp, #8                      /* control */
@@ -8871,16 +8981,20 @@ duo_reveal.31:
     bne .Lduo_sm4_xor_batch_leave       /* control */
     mov r7, r7                          /* clear */
     add sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 336
     add sp, sp, #316                    /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_sm4_xor_batch, . - duo_sm4_xor_batch
     duo_record duo_sm4_xor_batch, "duo_sm4_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [u32; 32]), 16 random words, answers dd96fe80977c5a41", duo_reveal.24, duo_reveal.25, duo_reveal.26, duo_reveal.27, duo_reveal.28, duo_reveal.29, duo_reveal.30, duo_reveal.31
 
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 14
+    .section .text.duo_sm4_encrypt_batch, "0x20000006", %progbits, unique, 14
     .balign 4
     .type duo_start.13, %function
 duo_start.13:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     ldr r1, [r0, #4]                    /* memory boundary.duo:12 */
     ldr r2, [r0, #12]                   /* memory */
@@ -9254,13 +9368,15 @@ duo_start.13:
     str r1, [sp, #224]                  /* memory */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_start.13, . - duo_start.13
     duo_record duo_start.13, "routine"
 
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 15
+    .section .text.duo_sm4_encrypt_batch, "0x20000006", %progbits, unique, 15
     .balign 4
     .type duo_transpose.14, %function
 duo_transpose.14:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     lsrs r5, r0, #1                     /* sliced.duo:41 */
     eors r5, r5, r1
@@ -9284,6 +9400,7 @@ duo_transpose.14:
     lsrs r5, r0, #2
     eors r5, r5, r2
     str r7, [sp, #280]                  /* spill */
+    .cfi_offset 14, 280
     movs r7, #51                        /* control */
     lsls r7, r7, #8                     /* control */
     adds r7, r7, #51                    /* control */
@@ -9485,6 +9602,7 @@ duo_transpose.14:
     ldr r7, [sp, #280]                  /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_transpose.14, . - duo_transpose.14
     duo_record duo_transpose.14, "routine"
 
@@ -9495,14 +9613,23 @@ duo_transpose.14:
  * 31935 instructions run: 14103 logic, 9786 spill, 4066 clear, 2341 control, 1639 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 16
+    .section .text.duo_sm4_encrypt_batch, "0x20000006", %progbits, unique, 16
     .balign 4
     .globl duo_sm4_encrypt_batch_shares
     .type duo_sm4_encrypt_batch_shares, %function
 duo_sm4_encrypt_batch_shares:
+    .cfi_startproc
     push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_sm4.duo:61 */
+    .cfi_def_cfa_offset 32
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 540
     sub sp, sp, #276                    /* control */
+    .cfi_def_cfa_offset 816
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     str r7, [sp, #8]                    /* clear */
@@ -10134,9 +10261,12 @@ duo_sm4_encrypt_batch_shares:
     bne .Lduo_sm4_encrypt_batch_shares_leave /* control */
     mov r7, r7                          /* clear */
     add sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 308
     add sp, sp, #288                    /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_sm4_encrypt_batch_shares, . - duo_sm4_encrypt_batch_shares
     duo_record duo_sm4_encrypt_batch_shares, "duo_sm4_encrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words, answers 762d7d5d4bb1eebd"
 
@@ -10147,14 +10277,23 @@ duo_sm4_encrypt_batch_shares:
  * 32071 instructions run: 14103 logic, 9866 spill, 4090 clear, 2373 control, 1639 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 17
+    .section .text.duo_sm4_encrypt_batch, "0x20000006", %progbits, unique, 17
     .balign 4
     .globl duo_sm4_decrypt_batch_shares
     .type duo_sm4_decrypt_batch_shares, %function
 duo_sm4_decrypt_batch_shares:
+    .cfi_startproc
     push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_sm4.duo:65 */
+    .cfi_def_cfa_offset 32
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 540
     sub sp, sp, #276                    /* control */
+    .cfi_def_cfa_offset 816
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     str r7, [sp, #8]                    /* clear */
@@ -10803,9 +10942,12 @@ duo_sm4_decrypt_batch_shares:
     bne .Lduo_sm4_decrypt_batch_shares_leave /* control */
     mov r7, r7                          /* clear */
     add sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 308
     add sp, sp, #288                    /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_sm4_decrypt_batch_shares, . - duo_sm4_decrypt_batch_shares
     duo_record duo_sm4_decrypt_batch_shares, "duo_sm4_decrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words, answers dc8e014b66f7f8da"
 

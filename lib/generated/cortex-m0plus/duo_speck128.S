@@ -10,6 +10,15 @@
 
     .syntax unified
     .thumb
+#if defined(__clang__) || defined(__linux__)
+    .pushsection .note.GNU-stack, "", %progbits
+    .popsection
+#endif
+    .cfi_sections .debug_frame
+#ifndef __clang__
+    .pushsection .text, "0x20000006", %progbits
+    .popsection
+#endif
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -86,13 +95,21 @@ duo_call.\hook:
  * 13643 instructions run: 6297 logic, 3679 clear, 3146 spill, 321 control, 200 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck128_128_expand, "ax", %progbits
+    .section .text.duo_speck128_128_expand, "0x20000006", %progbits
     .balign 4
     .globl duo_speck128_128_expand
     .type duo_speck128_128_expand, %function
 duo_speck128_128_expand:
+    .cfi_startproc
     push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_speck128.duo:7 */
+    .cfi_def_cfa_offset 32
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #64                     /* control */
+    .cfi_def_cfa_offset 96
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     str r7, [sp, #8]                    /* clear */
@@ -628,15 +645,18 @@ duo_speck128_128_expand:
     str r7, [sp, #68]                   /* clear */
     str r7, [sp, #72]                   /* clear */
     add sp, sp, #76                     /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_speck128_128_expand, . - duo_speck128_128_expand
     duo_record duo_speck128_128_expand, "duo_speck128_128_expand(out keys: [u32; 64], independent key: [u32; 4]), 64 random words, answers 58d527287603bed9"
 
-    .section .text.duo_speck128_128_encrypt, "ax", %progbits, unique, 2
+    .section .text.duo_speck128_128_encrypt, "0x20000006", %progbits, unique, 2
     .balign 4
     .type duo_called.1, %function
 duo_called.1:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     lsrs r5, r0, #29                    /* speck.duo:8 */
     lsls r6, r1, #3
@@ -676,6 +696,7 @@ duo_called.1:
     adds r0, r7, r7                     /* clear */
     lsls r0, r3, #1
     str r7, [sp, #0]                    /* clear */
+    .cfi_offset 14, 0
     str r1, [sp, #44]                   /* spill */
     mov r1, r3                          /* spill */
     bics r1, r1, r6
@@ -1039,6 +1060,7 @@ duo_called.1:
     eors r0, r0, r3                     /* speck.duo:8 */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_called.1, . - duo_called.1
     duo_record duo_called.1, "routine"
 
@@ -1049,13 +1071,21 @@ duo_called.1:
  * 14600 instructions run: 6472 logic, 3996 clear, 3694 spill, 298 control, 140 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck128_128_encrypt, "ax", %progbits
+    .section .text.duo_speck128_128_encrypt, "0x20000006", %progbits
     .balign 4
     .globl duo_speck128_128_encrypt
     .type duo_speck128_128_encrypt, %function
 duo_speck128_128_encrypt:
+    .cfi_startproc
     push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_speck128.duo:11 */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #80                     /* control */
+    .cfi_def_cfa_offset 116
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     str r7, [sp, #8]                    /* clear */
@@ -1214,15 +1244,18 @@ duo_reveal.3:
     str r7, [sp, #88]                   /* clear */
     str r7, [sp, #92]                   /* clear */
     add sp, sp, #96                     /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_speck128_128_encrypt, . - duo_speck128_128_encrypt
     duo_record duo_speck128_128_encrypt, "duo_speck128_128_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 4 random words, answers 164b116e4c4eb39a", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3
 
-    .section .text.duo_speck128_128_decrypt, "ax", %progbits, unique, 4
+    .section .text.duo_speck128_128_decrypt, "0x20000006", %progbits, unique, 4
     .balign 4
     .type duo_called.3, %function
 duo_called.3:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     ldr r5, [r0, #0]                    /* memory speck.duo:45 */
     eors r5, r5, r1                     /* speck.duo:13 */
@@ -1315,6 +1348,7 @@ duo_called.3:
     ldr r2, [sp, #0]                    /* clear */
     ldr r2, [sp, #44]                   /* spill */
     str r7, [sp, #0]                    /* clear */
+    .cfi_offset 14, 0
     str r5, [sp, #20]                   /* spill */
     lsls r5, r2, #2
     mov r2, r5                          /* spill */
@@ -1619,6 +1653,7 @@ duo_called.3:
     eors r1, r1, r3
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_called.3, . - duo_called.3
     duo_record duo_called.3, "routine"
 
@@ -1629,13 +1664,21 @@ duo_called.3:
  * 14465 instructions run: 6600 logic, 3863 clear, 3468 spill, 394 control, 140 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck128_128_decrypt, "ax", %progbits
+    .section .text.duo_speck128_128_decrypt, "0x20000006", %progbits
     .balign 4
     .globl duo_speck128_128_decrypt
     .type duo_speck128_128_decrypt, %function
 duo_speck128_128_decrypt:
+    .cfi_startproc
     push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_speck128.duo:15 */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #72                     /* control */
+    .cfi_def_cfa_offset 108
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     str r7, [sp, #8]                    /* clear */
@@ -1789,8 +1832,10 @@ duo_reveal.7:
     str r7, [sp, #80]                   /* clear */
     str r7, [sp, #84]                   /* clear */
     add sp, sp, #88                     /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_speck128_128_decrypt, . - duo_speck128_128_decrypt
     duo_record duo_speck128_128_decrypt, "duo_speck128_128_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 4 random words, answers a66238793f561e83", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
@@ -1801,13 +1846,21 @@ duo_reveal.7:
  * 14690 instructions run: 6464 logic, 4060 clear, 3724 spill, 298 control, 144 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck128_128_encrypt, "ax", %progbits, unique, 6
+    .section .text.duo_speck128_128_encrypt, "0x20000006", %progbits, unique, 6
     .balign 4
     .globl duo_speck128_128_encrypt_shares
     .type duo_speck128_128_encrypt_shares, %function
 duo_speck128_128_encrypt_shares:
+    .cfi_startproc
     push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_speck128.duo:19 */
+    .cfi_def_cfa_offset 32
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #84                     /* control */
+    .cfi_def_cfa_offset 116
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     str r7, [sp, #8]                    /* clear */
@@ -1959,8 +2012,10 @@ duo_speck128_128_encrypt_shares:
     str r7, [sp, #88]                   /* clear */
     str r7, [sp, #92]                   /* clear */
     add sp, sp, #96                     /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_speck128_128_encrypt_shares, . - duo_speck128_128_encrypt_shares
     duo_record duo_speck128_128_encrypt_shares, "duo_speck128_128_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words, answers 164b116e4c4eb39a"
 
@@ -1971,13 +2026,21 @@ duo_speck128_128_encrypt_shares:
  * 14520 instructions run: 6592 logic, 3892 clear, 3498 spill, 394 control, 144 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck128_128_decrypt, "ax", %progbits, unique, 7
+    .section .text.duo_speck128_128_decrypt, "0x20000006", %progbits, unique, 7
     .balign 4
     .globl duo_speck128_128_decrypt_shares
     .type duo_speck128_128_decrypt_shares, %function
 duo_speck128_128_decrypt_shares:
+    .cfi_startproc
     push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_speck128.duo:23 */
+    .cfi_def_cfa_offset 32
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #68                     /* control */
+    .cfi_def_cfa_offset 100
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     str r7, [sp, #8]                    /* clear */
@@ -2120,8 +2183,10 @@ duo_speck128_128_decrypt_shares:
     str r7, [sp, #72]                   /* clear */
     str r7, [sp, #76]                   /* clear */
     add sp, sp, #80                     /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_speck128_128_decrypt_shares, . - duo_speck128_128_decrypt_shares
     duo_record duo_speck128_128_decrypt_shares, "duo_speck128_128_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words, answers a66238793f561e83"
 
@@ -2132,13 +2197,21 @@ duo_speck128_128_decrypt_shares:
  * 14877 instructions run: 6500 logic, 3945 clear, 3891 spill, 331 control, 210 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck128_192_expand, "ax", %progbits
+    .section .text.duo_speck128_192_expand, "0x20000006", %progbits
     .balign 4
     .globl duo_speck128_192_expand
     .type duo_speck128_192_expand, %function
 duo_speck128_192_expand:
+    .cfi_startproc
     push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_speck128.duo:29 */
+    .cfi_def_cfa_offset 32
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #96                     /* control */
+    .cfi_def_cfa_offset 128
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     str r7, [sp, #8]                    /* clear */
@@ -2727,8 +2800,10 @@ duo_speck128_192_expand:
     str r7, [sp, #100]                  /* clear */
     str r7, [sp, #104]                  /* clear */
     add sp, sp, #108                    /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_speck128_192_expand, . - duo_speck128_192_expand
     duo_record duo_speck128_192_expand, "duo_speck128_192_expand(out keys: [u32; 66], independent key: [u32; 6]), 66 random words, answers 7be7ff894a03bae0"
 
@@ -2739,13 +2814,21 @@ duo_speck128_192_expand:
  * 15053 instructions run: 6674 logic, 4119 clear, 3809 spill, 307 control, 144 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck128_128_encrypt, "ax", %progbits, unique, 9
+    .section .text.duo_speck128_128_encrypt, "0x20000006", %progbits, unique, 9
     .balign 4
     .globl duo_speck128_192_encrypt
     .type duo_speck128_192_encrypt, %function
 duo_speck128_192_encrypt:
+    .cfi_startproc
     push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_speck128.duo:33 */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #80                     /* control */
+    .cfi_def_cfa_offset 116
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     str r7, [sp, #8]                    /* clear */
@@ -2904,8 +2987,10 @@ duo_reveal.11:
     str r7, [sp, #88]                   /* clear */
     str r7, [sp, #92]                   /* clear */
     add sp, sp, #96                     /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_speck128_192_encrypt, . - duo_speck128_192_encrypt
     duo_record duo_speck128_192_encrypt, "duo_speck128_192_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 4 random words, answers d5b8a885265adce0", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11
 
@@ -2916,13 +3001,21 @@ duo_reveal.11:
  * 14914 instructions run: 6806 logic, 3982 clear, 3576 spill, 406 control, 144 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck128_128_decrypt, "ax", %progbits, unique, 10
+    .section .text.duo_speck128_128_decrypt, "0x20000006", %progbits, unique, 10
     .balign 4
     .globl duo_speck128_192_decrypt
     .type duo_speck128_192_decrypt, %function
 duo_speck128_192_decrypt:
+    .cfi_startproc
     push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_speck128.duo:37 */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #72                     /* control */
+    .cfi_def_cfa_offset 108
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     str r7, [sp, #8]                    /* clear */
@@ -3076,8 +3169,10 @@ duo_reveal.15:
     str r7, [sp, #80]                   /* clear */
     str r7, [sp, #84]                   /* clear */
     add sp, sp, #88                     /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_speck128_192_decrypt, . - duo_speck128_192_decrypt
     duo_record duo_speck128_192_decrypt, "duo_speck128_192_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 4 random words, answers c85164482ee08f20", duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15
 
@@ -3088,13 +3183,21 @@ duo_reveal.15:
  * 15146 instructions run: 6666 logic, 4185 clear, 3840 spill, 307 control, 148 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck128_128_encrypt, "ax", %progbits, unique, 11
+    .section .text.duo_speck128_128_encrypt, "0x20000006", %progbits, unique, 11
     .balign 4
     .globl duo_speck128_192_encrypt_shares
     .type duo_speck128_192_encrypt_shares, %function
 duo_speck128_192_encrypt_shares:
+    .cfi_startproc
     push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_speck128.duo:41 */
+    .cfi_def_cfa_offset 32
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #84                     /* control */
+    .cfi_def_cfa_offset 116
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     str r7, [sp, #8]                    /* clear */
@@ -3246,8 +3349,10 @@ duo_speck128_192_encrypt_shares:
     str r7, [sp, #88]                   /* clear */
     str r7, [sp, #92]                   /* clear */
     add sp, sp, #96                     /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_speck128_192_encrypt_shares, . - duo_speck128_192_encrypt_shares
     duo_record duo_speck128_192_encrypt_shares, "duo_speck128_192_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words, answers d5b8a885265adce0"
 
@@ -3258,13 +3363,21 @@ duo_speck128_192_encrypt_shares:
  * 14971 instructions run: 6798 logic, 4012 clear, 3607 spill, 406 control, 148 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck128_128_decrypt, "ax", %progbits, unique, 12
+    .section .text.duo_speck128_128_decrypt, "0x20000006", %progbits, unique, 12
     .balign 4
     .globl duo_speck128_192_decrypt_shares
     .type duo_speck128_192_decrypt_shares, %function
 duo_speck128_192_decrypt_shares:
+    .cfi_startproc
     push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_speck128.duo:45 */
+    .cfi_def_cfa_offset 32
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #68                     /* control */
+    .cfi_def_cfa_offset 100
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     str r7, [sp, #8]                    /* clear */
@@ -3407,8 +3520,10 @@ duo_speck128_192_decrypt_shares:
     str r7, [sp, #72]                   /* clear */
     str r7, [sp, #76]                   /* clear */
     add sp, sp, #80                     /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_speck128_192_decrypt_shares, . - duo_speck128_192_decrypt_shares
     duo_record duo_speck128_192_decrypt_shares, "duo_speck128_192_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words, answers c85164482ee08f20"
 
@@ -3419,13 +3534,21 @@ duo_speck128_192_decrypt_shares:
  * 16022 instructions run: 6703 logic, 4676 spill, 4082 clear, 341 control, 220 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck128_256_expand, "ax", %progbits
+    .section .text.duo_speck128_256_expand, "0x20000006", %progbits
     .balign 4
     .globl duo_speck128_256_expand
     .type duo_speck128_256_expand, %function
 duo_speck128_256_expand:
+    .cfi_startproc
     push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_speck128.duo:51 */
+    .cfi_def_cfa_offset 32
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #116                    /* control */
+    .cfi_def_cfa_offset 148
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     str r7, [sp, #8]                    /* clear */
@@ -4058,8 +4181,10 @@ duo_speck128_256_expand:
     str r7, [sp, #120]                  /* clear */
     str r7, [sp, #124]                  /* clear */
     add sp, sp, #128                    /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_speck128_256_expand, . - duo_speck128_256_expand
     duo_record duo_speck128_256_expand, "duo_speck128_256_expand(out keys: [u32; 68], independent key: [u32; 8]), 68 random words, answers c89577881b8ca9e2"
 
@@ -4070,13 +4195,21 @@ duo_speck128_256_expand:
  * 15506 instructions run: 6876 logic, 4242 clear, 3924 spill, 316 control, 148 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck128_128_encrypt, "ax", %progbits, unique, 14
+    .section .text.duo_speck128_128_encrypt, "0x20000006", %progbits, unique, 14
     .balign 4
     .globl duo_speck128_256_encrypt
     .type duo_speck128_256_encrypt, %function
 duo_speck128_256_encrypt:
+    .cfi_startproc
     push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_speck128.duo:55 */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #80                     /* control */
+    .cfi_def_cfa_offset 116
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     str r7, [sp, #8]                    /* clear */
@@ -4235,8 +4368,10 @@ duo_reveal.19:
     str r7, [sp, #88]                   /* clear */
     str r7, [sp, #92]                   /* clear */
     add sp, sp, #96                     /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_speck128_256_encrypt, . - duo_speck128_256_encrypt
     duo_record duo_speck128_256_encrypt, "duo_speck128_256_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 4 random words, answers d78cac4561f6b15e", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19
 
@@ -4247,13 +4382,21 @@ duo_reveal.19:
  * 15363 instructions run: 7012 logic, 4101 clear, 3684 spill, 418 control, 148 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck128_128_decrypt, "ax", %progbits, unique, 15
+    .section .text.duo_speck128_128_decrypt, "0x20000006", %progbits, unique, 15
     .balign 4
     .globl duo_speck128_256_decrypt
     .type duo_speck128_256_decrypt, %function
 duo_speck128_256_decrypt:
+    .cfi_startproc
     push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_speck128.duo:59 */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #72                     /* control */
+    .cfi_def_cfa_offset 108
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     str r7, [sp, #8]                    /* clear */
@@ -4407,8 +4550,10 @@ duo_reveal.23:
     str r7, [sp, #80]                   /* clear */
     str r7, [sp, #84]                   /* clear */
     add sp, sp, #88                     /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_speck128_256_decrypt, . - duo_speck128_256_decrypt
     duo_record duo_speck128_256_decrypt, "duo_speck128_256_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 4 random words, answers d2930c4dd8ab3afd", duo_reveal.20, duo_reveal.21, duo_reveal.22, duo_reveal.23
 
@@ -4419,13 +4564,21 @@ duo_reveal.23:
  * 15602 instructions run: 6868 logic, 4310 clear, 3956 spill, 316 control, 152 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck128_128_encrypt, "ax", %progbits, unique, 16
+    .section .text.duo_speck128_128_encrypt, "0x20000006", %progbits, unique, 16
     .balign 4
     .globl duo_speck128_256_encrypt_shares
     .type duo_speck128_256_encrypt_shares, %function
 duo_speck128_256_encrypt_shares:
+    .cfi_startproc
     push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_speck128.duo:63 */
+    .cfi_def_cfa_offset 32
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #84                     /* control */
+    .cfi_def_cfa_offset 116
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     str r7, [sp, #8]                    /* clear */
@@ -4577,8 +4730,10 @@ duo_speck128_256_encrypt_shares:
     str r7, [sp, #88]                   /* clear */
     str r7, [sp, #92]                   /* clear */
     add sp, sp, #96                     /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_speck128_256_encrypt_shares, . - duo_speck128_256_encrypt_shares
     duo_record duo_speck128_256_encrypt_shares, "duo_speck128_256_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 68]), 0 random words, answers d78cac4561f6b15e"
 
@@ -4589,13 +4744,21 @@ duo_speck128_256_encrypt_shares:
  * 15422 instructions run: 7004 logic, 4132 clear, 3716 spill, 418 control, 152 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck128_128_decrypt, "ax", %progbits, unique, 17
+    .section .text.duo_speck128_128_decrypt, "0x20000006", %progbits, unique, 17
     .balign 4
     .globl duo_speck128_256_decrypt_shares
     .type duo_speck128_256_decrypt_shares, %function
 duo_speck128_256_decrypt_shares:
+    .cfi_startproc
     push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_speck128.duo:67 */
+    .cfi_def_cfa_offset 32
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #68                     /* control */
+    .cfi_def_cfa_offset 100
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     str r7, [sp, #8]                    /* clear */
@@ -4738,8 +4901,10 @@ duo_speck128_256_decrypt_shares:
     str r7, [sp, #72]                   /* clear */
     str r7, [sp, #76]                   /* clear */
     add sp, sp, #80                     /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_speck128_256_decrypt_shares, . - duo_speck128_256_decrypt_shares
     duo_record duo_speck128_256_decrypt_shares, "duo_speck128_256_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 68]), 0 random words, answers d2930c4dd8ab3afd"
 

@@ -10,6 +10,15 @@
 
     .syntax unified
     .thumb
+#if defined(__clang__) || defined(__linux__)
+    .pushsection .note.GNU-stack, "", %progbits
+    .popsection
+#endif
+    .cfi_sections .debug_frame
+#ifndef __clang__
+    .pushsection .text, "0x20000006", %progbits
+    .popsection
+#endif
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -79,10 +88,11 @@ duo_call.\hook:
 #endif
 #endif
 
-    .section .text.duo_speck64_remask, "ax", %progbits, unique, 1
+    .section .text.duo_speck64_remask, "0x20000006", %progbits, unique, 1
     .balign 4
     .type duo_remask.0, %function
 duo_remask.0:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     ldr r2, [r0, #0]                    /* memory stored.duo:18 */
     ldr r3, [r1, #0]                    /* memory */
@@ -275,9 +285,11 @@ duo_remask.0:
     cmp r7, r7                          /* clear stored.duo:11 */
     eors r1, r1, r3
     str r7, [sp, #0]                    /* clear stored.duo:18 */
+    .cfi_offset 14, 0
     str r1, [r0, #84]                   /* memory */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_remask.0, . - duo_remask.0
     duo_record duo_remask.0, "routine"
 
@@ -288,13 +300,20 @@ duo_remask.0:
  * 226 instructions run: 135 memory, 54 logic, 24 clear, 12 control, 1 spill
  * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_speck64_remask, "ax", %progbits
+    .section .text.duo_speck64_remask, "0x20000006", %progbits
     .balign 4
     .globl duo_speck64_remask
     .type duo_speck64_remask, %function
 duo_speck64_remask:
+    .cfi_startproc
     push {r0, r1, r4, r5, r7, lr}       /* control duo_speck64.duo:17 */
+    .cfi_def_cfa_offset 24
+    .cfi_offset 14, -4
+    .cfi_offset 4, -16
+    .cfi_offset 5, -12
+    .cfi_offset 7, -8
     sub sp, sp, #20                     /* control */
+    .cfi_def_cfa_offset 44
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     str r7, [sp, #8]                    /* clear */
@@ -324,8 +343,10 @@ duo_speck64_remask:
     str r7, [sp, #20]                   /* clear */
     str r7, [sp, #24]                   /* clear */
     add sp, sp, #28                     /* control */
+    .cfi_def_cfa_offset 16
     pop {r4, r5, r7, pc}                /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_speck64_remask, . - duo_speck64_remask
     duo_record duo_speck64_remask, "duo_speck64_remask(independent inout keys: [u32; 27]), 27 random words, answers 56764138c968cf17"
 
@@ -336,13 +357,21 @@ duo_speck64_remask:
  * 5803 instructions run: 2202 logic, 1693 clear, 1489 spill, 335 control, 84 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_96_expand, "ax", %progbits
+    .section .text.duo_speck64_96_expand, "0x20000006", %progbits
     .balign 4
     .globl duo_speck64_96_expand
     .type duo_speck64_96_expand, %function
 duo_speck64_96_expand:
+    .cfi_startproc
     push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_speck64.duo:23 */
+    .cfi_def_cfa_offset 32
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #60                     /* control */
+    .cfi_def_cfa_offset 92
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     str r7, [sp, #8]                    /* clear */
@@ -675,17 +704,21 @@ duo_speck64_96_expand:
     str r7, [sp, #64]                   /* clear */
     str r7, [sp, #68]                   /* clear */
     add sp, sp, #72                     /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_speck64_96_expand, . - duo_speck64_96_expand
     duo_record duo_speck64_96_expand, "duo_speck64_96_expand(out keys: [u32; 26], independent key: [u32; 3]), 26 random words, answers 5006d39059cb00d6"
 
-    .section .text.duo_speck64_remask, "ax", %progbits, unique, 4
+    .section .text.duo_speck64_remask, "0x20000006", %progbits, unique, 4
     .balign 4
     .type duo_rounds.3, %function
 duo_rounds.3:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     str r7, [sp, #28]                   /* spill */
+    .cfi_offset 14, 28
     movs r7, #13                        /* control */
     movs r5, #29                        /* control */
     movs r7, #7                         /* control */
@@ -1102,6 +1135,7 @@ duo_rounds.3:
     ldr r7, [sp, #28]                   /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_rounds.3, . - duo_rounds.3
     duo_record duo_rounds.3, "routine"
 
@@ -1112,13 +1146,21 @@ duo_rounds.3:
  * 5272 instructions run: 2320 logic, 1608 clear, 949 spill, 202 control, 193 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_remask, "ax", %progbits, unique, 5
+    .section .text.duo_speck64_remask, "0x20000006", %progbits, unique, 5
     .balign 4
     .globl duo_speck64_96_encrypt_alone
     .type duo_speck64_96_encrypt_alone, %function
 duo_speck64_96_encrypt_alone:
+    .cfi_startproc
     push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_speck64.duo:27 */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #56                     /* control */
+    .cfi_def_cfa_offset 92
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     str r7, [sp, #8]                    /* clear */
@@ -1197,17 +1239,21 @@ duo_reveal.1:
     str r7, [sp, #64]                   /* clear */
     str r7, [sp, #68]                   /* clear */
     add sp, sp, #72                     /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_speck64_96_encrypt_alone, . - duo_speck64_96_encrypt_alone
     duo_record duo_speck64_96_encrypt_alone, "duo_speck64_96_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words, answers 41fe19ec532597d3", duo_reveal.0, duo_reveal.1
 
-    .section .text.duo_speck64_96_encrypt, "ax", %progbits, unique, 6
+    .section .text.duo_speck64_96_encrypt, "0x20000006", %progbits, unique, 6
     .balign 4
     .type duo_rounds.5, %function
 duo_rounds.5:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     str r7, [sp, #28]                   /* spill */
+    .cfi_offset 14, 28
     movs r7, #13                        /* control */
     movs r5, #29                        /* control */
     movs r7, #7                         /* control */
@@ -1624,6 +1670,7 @@ duo_rounds.5:
     ldr r7, [sp, #28]                   /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_rounds.5, . - duo_rounds.5
     duo_record duo_rounds.5, "routine"
 
@@ -1634,13 +1681,21 @@ duo_rounds.5:
  * 5065 instructions run: 2266 logic, 1599 clear, 943 spill, 199 control, 58 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_96_encrypt, "ax", %progbits
+    .section .text.duo_speck64_96_encrypt, "0x20000006", %progbits
     .balign 4
     .globl duo_speck64_96_encrypt
     .type duo_speck64_96_encrypt, %function
 duo_speck64_96_encrypt:
+    .cfi_startproc
     push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_speck64.duo:33 */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #44                     /* control */
+    .cfi_def_cfa_offset 80
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     str r7, [sp, #8]                    /* clear */
@@ -1706,8 +1761,10 @@ duo_reveal.3:
     str r7, [sp, #52]                   /* clear */
     str r7, [sp, #56]                   /* clear */
     add sp, sp, #60                     /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_speck64_96_encrypt, . - duo_speck64_96_encrypt
     duo_record duo_speck64_96_encrypt, "duo_speck64_96_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words, answers 4b909f4898a25d5c", duo_reveal.2, duo_reveal.3
 
@@ -1718,13 +1775,21 @@ duo_reveal.3:
  * 5064 instructions run: 2262 logic, 1601 clear, 942 spill, 199 control, 60 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_96_encrypt, "ax", %progbits, unique, 8
+    .section .text.duo_speck64_96_encrypt, "0x20000006", %progbits, unique, 8
     .balign 4
     .globl duo_speck64_96_encrypt_shares
     .type duo_speck64_96_encrypt_shares, %function
 duo_speck64_96_encrypt_shares:
+    .cfi_startproc
     push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_speck64.duo:37 */
+    .cfi_def_cfa_offset 32
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #48                     /* control */
+    .cfi_def_cfa_offset 80
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     str r7, [sp, #8]                    /* clear */
@@ -1787,18 +1852,22 @@ duo_speck64_96_encrypt_shares:
     str r7, [sp, #52]                   /* clear */
     str r7, [sp, #56]                   /* clear */
     add sp, sp, #60                     /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_speck64_96_encrypt_shares, . - duo_speck64_96_encrypt_shares
     duo_record duo_speck64_96_encrypt_shares, "duo_speck64_96_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words, answers 4b909f4898a25d5c"
 
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 9
+    .section .text.duo_speck64_96_encrypt_batch, "0x20000006", %progbits, unique, 9
     .balign 4
     .type duo_gather.8, %function
 duo_gather.8:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     str r0, [sp, #32]                   /* spill */
     str r7, [sp, #36]                   /* spill */
+    .cfi_offset 14, 36
     movs r7, #4                         /* control */
     movs r0, #15                        /* control */
     lsls r0, r0, #8                     /* control */
@@ -1954,17 +2023,20 @@ duo_gather.8:
     ldr r7, [sp, #36]                   /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_gather.8, . - duo_gather.8
     duo_record duo_gather.8, "routine"
 
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 10
+    .section .text.duo_speck64_96_encrypt_batch, "0x20000006", %progbits, unique, 10
     .balign 4
     .type duo_enter.9, %function
 duo_enter.9:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     str r1, [sp, #32]                   /* spill */
     str r3, [sp, #36]                   /* spill */
     str r7, [sp, #40]                   /* spill */
+    .cfi_offset 14, 40
     movs r7, #4                         /* control */
     movs r3, #255                       /* control */
     lsls r3, r3, #16                    /* control */
@@ -2088,13 +2160,15 @@ duo_enter.9:
     ldr r7, [sp, #40]                   /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_enter.9, . - duo_enter.9
     duo_record duo_enter.9, "routine"
 
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 11
+    .section .text.duo_speck64_96_encrypt_batch, "0x20000006", %progbits, unique, 11
     .balign 4
     .type duo_enter.10, %function
 duo_enter.10:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     ldr r3, [r0, #0]                    /* memory boundary.duo:12 */
     ldr r4, [r0, #4]                    /* memory */
@@ -2113,6 +2187,7 @@ duo_enter.10:
     ldr r0, [sp, #28]                   /* spill */
     str r0, [sp, #128]                  /* memory */
     str r7, [sp, #76]                   /* spill */
+    .cfi_offset 14, 76
     movs r7, #2                         /* control */
     add r0, sp, #104                    /* control */
 .Lduo_enter.10_1:
@@ -2162,13 +2237,15 @@ duo_enter.10:
     ldr r7, [sp, #76]                   /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_enter.10, . - duo_enter.10
     duo_record duo_enter.10, "routine"
 
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 12
+    .section .text.duo_speck64_96_encrypt_batch, "0x20000006", %progbits, unique, 12
     .balign 4
     .type duo_round.11, %function
 duo_round.11:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     ldr r4, [r0, #0]                    /* memory rows.duo:36 */
     movs r5, #1                         /* control batch.duo:22 */
@@ -2176,6 +2253,7 @@ duo_round.11:
     mov r6, r0                          /* spill */
     add r6, r6, r5                      /* control */
     str r7, [sp, #32]                   /* spill */
+    .cfi_offset 14, 32
     movs r7, #3                         /* control */
     lsls r7, r7, #7                     /* control */
     add r7, r7, r0                      /* control */
@@ -3184,21 +3262,26 @@ duo_round.11:
     ldr r7, [sp, #32]                   /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_round.11, . - duo_round.11
     duo_record duo_round.11, "routine"
 
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 13
+    .section .text.duo_speck64_96_encrypt_batch, "0x20000006", %progbits, unique, 13
     .balign 4
     .type duo_leave.12, %function
 duo_leave.12:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     ldr r2, [r0, #4]                    /* memory rows.duo:24 */
     ldr r3, [r0, #12]                   /* memory */
     str r0, [sp, #32]                   /* spill */
     str r2, [sp, #36]                   /* spill */
     str r7, [sp, #40]                   /* clear */
+    .cfi_offset 14, 40
     str r3, [sp, #40]                   /* spill */
+    .cfi_restore 14
     str r7, [sp, #44]                   /* spill */
+    .cfi_offset 14, 44
     movs r7, #8                         /* control */
     movs r0, #255                       /* control */
     lsls r0, r0, #8                     /* control */
@@ -3279,15 +3362,18 @@ duo_reveal.7:
     ldr r7, [sp, #44]                   /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_leave.12, . - duo_leave.12
     duo_record duo_leave.12, "routine", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 14
+    .section .text.duo_speck64_96_encrypt_batch, "0x20000006", %progbits, unique, 14
     .balign 4
     .type duo_reveal_sum.13, %function
 duo_reveal_sum.13:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     str r7, [sp, #52]                   /* spill */
+    .cfi_offset 14, 52
     movs r7, #2                         /* control */
 .Lduo_reveal_sum.13_1:
     adds r6, r7, r7                     /* clear */
@@ -3479,6 +3565,7 @@ duo_reveal_sum.13:
     ldr r7, [sp, #52]                   /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_reveal_sum.13, . - duo_reveal_sum.13
     duo_record duo_reveal_sum.13, "routine"
 
@@ -3489,15 +3576,25 @@ duo_reveal_sum.13:
  * 32423 instructions run: 16036 logic, 6263 spill, 5036 memory, 3211 clear, 1877 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits
+    .section .text.duo_speck64_96_encrypt_batch, "0x20000006", %progbits
     .balign 4
     .globl duo_speck64_96_encrypt_batch
     .type duo_speck64_96_encrypt_batch, %function
 duo_speck64_96_encrypt_batch:
+    .cfi_startproc
     push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_speck64.duo:41 */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 544
     sub sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 1052
     sub sp, sp, #272                    /* control */
+    .cfi_def_cfa_offset 1324
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     add r4, sp, #4                      /* control */
@@ -3604,23 +3701,29 @@ duo_speck64_96_encrypt_batch:
     bne .Lduo_speck64_96_encrypt_batch_leave /* control */
     mov r7, r7                          /* clear */
     add sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 816
     add sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 308
     add sp, sp, #288                    /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_speck64_96_encrypt_batch, . - duo_speck64_96_encrypt_batch
     duo_record duo_speck64_96_encrypt_batch, "duo_speck64_96_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 4 random words, answers ecad1babddf64cd7"
 
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 16
+    .section .text.duo_speck64_96_encrypt_batch, "0x20000006", %progbits, unique, 16
     .balign 4
     .type duo_transpose_in_place.15, %function
 duo_transpose_in_place.15:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     adds r5, r7, r7                     /* clear */
     adds r6, r7, r7                     /* clear */
     adds r4, r7, r7                     /* clear */
     ldr r2, [sp, #4]                    /* clear */
     str r7, [sp, #0]                    /* clear */
+    .cfi_offset 14, 0
     adds r3, r7, r7                     /* clear */
     msr primask, r2                     /* control */
     isb                                 /* control */
@@ -3630,6 +3733,7 @@ duo_transpose_in_place.15:
     cmp r7, r7                          /* clear */
     str r0, [sp, #32]                   /* spill */
     str r7, [sp, #36]                   /* spill */
+    .cfi_offset 14, 36
     movs r7, #8                         /* control */
     movs r1, #85                        /* control */
     lsls r1, r1, #8                     /* control */
@@ -3973,13 +4077,15 @@ duo_transpose_in_place.15:
     ldr r7, [sp, #36]                   /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_transpose_in_place.15, . - duo_transpose_in_place.15
     duo_record duo_transpose_in_place.15, "routine"
 
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 17
+    .section .text.duo_speck64_96_encrypt_batch, "0x20000006", %progbits, unique, 17
     .balign 4
     .type duo_enter.16, %function
 duo_enter.16:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     ldr r2, [r0, #4]                    /* memory boundary.duo:12 */
     ldr r3, [r0, #12]                   /* memory */
@@ -3998,6 +4104,7 @@ duo_enter.16:
     ldr r2, [sp, #28]                   /* spill */
     str r2, [sp, #108]                  /* memory */
     str r7, [sp, #52]                   /* spill */
+    .cfi_offset 14, 52
     movs r7, #2                         /* control */
     add r2, sp, #80                     /* control */
 .Lduo_enter.16_1:
@@ -4094,15 +4201,18 @@ duo_enter.16:
     ldr r7, [sp, #52]                   /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_enter.16, . - duo_enter.16
     duo_record duo_enter.16, "routine"
 
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 18
+    .section .text.duo_speck64_96_encrypt_batch, "0x20000006", %progbits, unique, 18
     .balign 4
     .type duo_replace.17, %function
 duo_replace.17:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     str r7, [sp, #52]                   /* spill */
+    .cfi_offset 14, 52
     movs r7, #2                         /* control */
 .Lduo_replace.17_1:
     adds r6, r7, r7                     /* clear */
@@ -4194,6 +4304,7 @@ duo_replace.17:
     ldr r7, [sp, #52]                   /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_replace.17, . - duo_replace.17
     duo_record duo_replace.17, "routine"
 
@@ -4204,15 +4315,25 @@ duo_replace.17:
  * 37292 instructions run: 18084 logic, 7020 memory, 6222 spill, 3514 clear, 2452 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 19
+    .section .text.duo_speck64_96_encrypt_batch, "0x20000006", %progbits, unique, 19
     .balign 4
     .globl duo_speck64_96_encrypt_batch_shares
     .type duo_speck64_96_encrypt_batch_shares, %function
 duo_speck64_96_encrypt_batch_shares:
+    .cfi_startproc
     push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_speck64.duo:46 */
+    .cfi_def_cfa_offset 32
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 540
     sub sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 1048
     sub sp, sp, #208                    /* control */
+    .cfi_def_cfa_offset 1256
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     add r4, sp, #4                      /* control */
@@ -4326,17 +4447,22 @@ duo_speck64_96_encrypt_batch_shares:
     bne .Lduo_speck64_96_encrypt_batch_shares_leave /* control */
     mov r7, r7                          /* clear */
     add sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 748
     add sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 240
     add sp, sp, #220                    /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_speck64_96_encrypt_batch_shares, . - duo_speck64_96_encrypt_batch_shares
     duo_record duo_speck64_96_encrypt_batch_shares, "duo_speck64_96_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words, answers ecad1babddf64cd7"
 
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 20
+    .section .text.duo_speck64_96_encrypt_batch, "0x20000006", %progbits, unique, 20
     .balign 4
     .type duo_leave.19, %function
 duo_leave.19:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     ldr r2, [r0, #4]                    /* memory rows.duo:24 */
     ldr r3, [r0, #12]                   /* memory */
@@ -4344,6 +4470,7 @@ duo_leave.19:
     str r2, [sp, #36]                   /* spill */
     str r3, [sp, #40]                   /* spill */
     str r7, [sp, #44]                   /* spill */
+    .cfi_offset 14, 44
     movs r7, #8                         /* control */
     movs r0, #255                       /* control */
     lsls r0, r0, #16                    /* control */
@@ -4496,6 +4623,7 @@ duo_reveal.11:
     adds r6, r7, r7                     /* clear */
     ldr r3, [sp, #4]                    /* clear */
     str r7, [sp, #0]                    /* clear */
+    .cfi_offset 14, 0
     adds r4, r7, r7                     /* clear */
     msr primask, r3                     /* control */
     isb                                 /* control */
@@ -4505,15 +4633,18 @@ duo_reveal.11:
     cmp r7, r7                          /* clear */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_leave.19, . - duo_leave.19
     duo_record duo_leave.19, "routine", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11
 
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 21
+    .section .text.duo_speck64_96_encrypt_batch, "0x20000006", %progbits, unique, 21
     .balign 4
     .type duo_reveal_sum.20, %function
 duo_reveal_sum.20:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     str r7, [sp, #76]                   /* spill */
+    .cfi_offset 14, 76
     movs r7, #2                         /* control */
 .Lduo_reveal_sum.20_1:
     adds r6, r7, r7                     /* clear */
@@ -4701,6 +4832,7 @@ duo_reveal_sum.20:
     ldr r7, [sp, #76]                   /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_reveal_sum.20, . - duo_reveal_sum.20
     duo_record duo_reveal_sum.20, "routine"
 
@@ -4711,15 +4843,25 @@ duo_reveal_sum.20:
  * 34235 instructions run: 17060 logic, 6559 spill, 5228 memory, 3236 clear, 2152 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 22
+    .section .text.duo_speck64_96_encrypt_batch, "0x20000006", %progbits, unique, 22
     .balign 4
     .globl duo_speck64_96_xor_batch
     .type duo_speck64_96_xor_batch, %function
 duo_speck64_96_xor_batch:
+    .cfi_startproc
     push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_speck64.duo:50 */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 544
     sub sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 1052
     sub sp, sp, #276                    /* control */
+    .cfi_def_cfa_offset 1328
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     add r4, sp, #8                      /* control */
@@ -4832,22 +4974,28 @@ duo_speck64_96_xor_batch:
     bne .Lduo_speck64_96_xor_batch_leave /* control */
     mov r7, r7                          /* clear */
     add sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 820
     add sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 312
     add sp, sp, #292                    /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_speck64_96_xor_batch, . - duo_speck64_96_xor_batch
     duo_record duo_speck64_96_xor_batch, "duo_speck64_96_xor_batch(public out output: [u32; 64], public input: [u32; 64], public counters: [u32; 64], independent keys: [u32; 26]), 4 random words, answers b137904f4a15ed76"
 
-    .section .text.duo_speck64_remask, "ax", %progbits, unique, 23
+    .section .text.duo_speck64_remask, "0x20000006", %progbits, unique, 23
     .balign 4
     .type duo_rounds.22, %function
 duo_rounds.22:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     str r0, [sp, #28]                   /* spill */
     str r2, [sp, #32]                   /* spill */
     str r3, [sp, #36]                   /* spill */
     str r7, [sp, #40]                   /* spill */
+    .cfi_offset 14, 40
     movs r7, #13                        /* control */
     movs r0, #24                        /* control */
     movs r7, #7                         /* control */
@@ -5269,6 +5417,7 @@ duo_rounds.22:
     ldr r7, [sp, #40]                   /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_rounds.22, . - duo_rounds.22
     duo_record duo_rounds.22, "routine"
 
@@ -5279,13 +5428,21 @@ duo_rounds.22:
  * 5368 instructions run: 2372 logic, 1672 clear, 903 spill, 228 control, 193 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_remask, "ax", %progbits, unique, 24
+    .section .text.duo_speck64_remask, "0x20000006", %progbits, unique, 24
     .balign 4
     .globl duo_speck64_96_decrypt_alone
     .type duo_speck64_96_decrypt_alone, %function
 duo_speck64_96_decrypt_alone:
+    .cfi_startproc
     push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_speck64.duo:55 */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #68                     /* control */
+    .cfi_def_cfa_offset 104
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     str r7, [sp, #8]                    /* clear */
@@ -5371,20 +5528,24 @@ duo_reveal.13:
     str r7, [sp, #76]                   /* clear */
     str r7, [sp, #80]                   /* clear */
     add sp, sp, #84                     /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_speck64_96_decrypt_alone, . - duo_speck64_96_decrypt_alone
     duo_record duo_speck64_96_decrypt_alone, "duo_speck64_96_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words, answers 1b43f48efc79f403", duo_reveal.12, duo_reveal.13
 
-    .section .text.duo_speck64_96_decrypt, "ax", %progbits, unique, 25
+    .section .text.duo_speck64_96_decrypt, "0x20000006", %progbits, unique, 25
     .balign 4
     .type duo_rounds.24, %function
 duo_rounds.24:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     str r0, [sp, #20]                   /* spill */
     str r2, [sp, #24]                   /* spill */
     str r3, [sp, #28]                   /* spill */
     str r7, [sp, #32]                   /* spill */
+    .cfi_offset 14, 32
     movs r7, #13                        /* control */
     movs r0, #24                        /* control */
     movs r7, #7                         /* control */
@@ -5806,6 +5967,7 @@ duo_rounds.24:
     ldr r7, [sp, #32]                   /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_rounds.24, . - duo_rounds.24
     duo_record duo_rounds.24, "routine"
 
@@ -5816,13 +5978,21 @@ duo_rounds.24:
  * 5157 instructions run: 2318 logic, 1659 clear, 897 spill, 225 control, 58 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_96_decrypt, "ax", %progbits
+    .section .text.duo_speck64_96_decrypt, "0x20000006", %progbits
     .balign 4
     .globl duo_speck64_96_decrypt
     .type duo_speck64_96_decrypt, %function
 duo_speck64_96_decrypt:
+    .cfi_startproc
     push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_speck64.duo:61 */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #48                     /* control */
+    .cfi_def_cfa_offset 84
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     str r7, [sp, #8]                    /* clear */
@@ -5891,8 +6061,10 @@ duo_reveal.15:
     str r7, [sp, #56]                   /* clear */
     str r7, [sp, #60]                   /* clear */
     add sp, sp, #64                     /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_speck64_96_decrypt, . - duo_speck64_96_decrypt
     duo_record duo_speck64_96_decrypt, "duo_speck64_96_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words, answers d9d21f42fbbac3a7", duo_reveal.14, duo_reveal.15
 
@@ -5903,13 +6075,21 @@ duo_reveal.15:
  * 5155 instructions run: 2314 logic, 1659 clear, 897 spill, 225 control, 60 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_96_decrypt, "ax", %progbits, unique, 27
+    .section .text.duo_speck64_96_decrypt, "0x20000006", %progbits, unique, 27
     .balign 4
     .globl duo_speck64_96_decrypt_shares
     .type duo_speck64_96_decrypt_shares, %function
 duo_speck64_96_decrypt_shares:
+    .cfi_startproc
     push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_speck64.duo:65 */
+    .cfi_def_cfa_offset 32
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #52                     /* control */
+    .cfi_def_cfa_offset 84
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     str r7, [sp, #8]                    /* clear */
@@ -5974,15 +6154,18 @@ duo_speck64_96_decrypt_shares:
     str r7, [sp, #56]                   /* clear */
     str r7, [sp, #60]                   /* clear */
     add sp, sp, #64                     /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_speck64_96_decrypt_shares, . - duo_speck64_96_decrypt_shares
     duo_record duo_speck64_96_decrypt_shares, "duo_speck64_96_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words, answers d9d21f42fbbac3a7"
 
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 28
+    .section .text.duo_speck64_96_encrypt_batch, "0x20000006", %progbits, unique, 28
     .balign 4
     .type duo_inverse_round.27, %function
 duo_inverse_round.27:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     ldr r4, [r0, #0]                    /* memory batch.duo:28 */
     movs r5, #1                         /* control */
@@ -5990,6 +6173,7 @@ duo_inverse_round.27:
     mov r6, r0                          /* spill */
     add r6, r6, r5                      /* control */
     str r7, [sp, #32]                   /* spill */
+    .cfi_offset 14, 32
     movs r7, #3                         /* control */
     lsls r7, r7, #7                     /* control */
     add r7, r7, r0                      /* control */
@@ -7238,6 +7422,7 @@ duo_inverse_round.27:
     ldr r7, [sp, #32]                   /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_inverse_round.27, . - duo_inverse_round.27
     duo_record duo_inverse_round.27, "routine"
 
@@ -7248,15 +7433,25 @@ duo_inverse_round.27:
  * 38703 instructions run: 16946 logic, 8265 spill, 6611 clear, 4984 memory, 1897 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 29
+    .section .text.duo_speck64_96_encrypt_batch, "0x20000006", %progbits, unique, 29
     .balign 4
     .globl duo_speck64_96_decrypt_batch
     .type duo_speck64_96_decrypt_batch, %function
 duo_speck64_96_decrypt_batch:
+    .cfi_startproc
     push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_speck64.duo:69 */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 544
     sub sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 1052
     sub sp, sp, #312                    /* control */
+    .cfi_def_cfa_offset 1364
     movs r7, #0                         /* control */
     add r4, sp, #0                      /* control */
     movs r7, #28                        /* control */
@@ -7369,10 +7564,14 @@ duo_speck64_96_decrypt_batch:
     bne .Lduo_speck64_96_decrypt_batch_leave /* control */
     mov r7, r7                          /* clear */
     add sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 856
     add sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 348
     add sp, sp, #328                    /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_speck64_96_decrypt_batch, . - duo_speck64_96_decrypt_batch
     duo_record duo_speck64_96_decrypt_batch, "duo_speck64_96_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 4 random words, answers 54f33ea5c44b7f0e"
 
@@ -7383,15 +7582,25 @@ duo_speck64_96_decrypt_batch:
  * 43642 instructions run: 18994 logic, 8224 spill, 6968 memory, 6948 clear, 2508 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 30
+    .section .text.duo_speck64_96_encrypt_batch, "0x20000006", %progbits, unique, 30
     .balign 4
     .globl duo_speck64_96_decrypt_batch_shares
     .type duo_speck64_96_decrypt_batch_shares, %function
 duo_speck64_96_decrypt_batch_shares:
+    .cfi_startproc
     push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_speck64.duo:74 */
+    .cfi_def_cfa_offset 32
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 540
     sub sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 1048
     sub sp, sp, #316                    /* control */
+    .cfi_def_cfa_offset 1364
     movs r7, #0                         /* control */
     add r4, sp, #0                      /* control */
     movs r7, #28                        /* control */
@@ -7504,10 +7713,14 @@ duo_speck64_96_decrypt_batch_shares:
     bne .Lduo_speck64_96_decrypt_batch_shares_leave /* control */
     mov r7, r7                          /* clear */
     add sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 856
     add sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 348
     add sp, sp, #328                    /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_speck64_96_decrypt_batch_shares, . - duo_speck64_96_decrypt_batch_shares
     duo_record duo_speck64_96_decrypt_batch_shares, "duo_speck64_96_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words, answers 54f33ea5c44b7f0e"
 
@@ -7518,13 +7731,21 @@ duo_speck64_96_decrypt_batch_shares:
  * 6383 instructions run: 2290 logic, 1847 clear, 1809 spill, 348 control, 89 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_128_expand, "ax", %progbits
+    .section .text.duo_speck64_128_expand, "0x20000006", %progbits
     .balign 4
     .globl duo_speck64_128_expand
     .type duo_speck64_128_expand, %function
 duo_speck64_128_expand:
+    .cfi_startproc
     push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_speck64.duo:80 */
+    .cfi_def_cfa_offset 32
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #68                     /* control */
+    .cfi_def_cfa_offset 100
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     str r7, [sp, #8]                    /* clear */
@@ -7890,17 +8111,21 @@ duo_speck64_128_expand:
     str r7, [sp, #72]                   /* clear */
     str r7, [sp, #76]                   /* clear */
     add sp, sp, #80                     /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_speck64_128_expand, . - duo_speck64_128_expand
     duo_record duo_speck64_128_expand, "duo_speck64_128_expand(out keys: [u32; 27], independent key: [u32; 4]), 27 random words, answers da4f47d3ed621d2b"
 
-    .section .text.duo_speck64_remask, "ax", %progbits, unique, 32
+    .section .text.duo_speck64_remask, "0x20000006", %progbits, unique, 32
     .balign 4
     .type duo_rounds.31, %function
 duo_rounds.31:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     str r7, [sp, #28]                   /* spill */
+    .cfi_offset 14, 28
     movs r7, #9                         /* control */
     movs r5, #29                        /* control */
 .Lduo_rounds.31_1:
@@ -8480,6 +8705,7 @@ duo_rounds.31:
     ldr r7, [sp, #28]                   /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_rounds.31, . - duo_rounds.31
     duo_record duo_rounds.31, "routine"
 
@@ -8490,13 +8716,21 @@ duo_rounds.31:
  * 5416 instructions run: 2407 logic, 1720 clear, 935 spill, 195 memory, 159 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_remask, "ax", %progbits, unique, 33
+    .section .text.duo_speck64_remask, "0x20000006", %progbits, unique, 33
     .balign 4
     .globl duo_speck64_128_encrypt_alone
     .type duo_speck64_128_encrypt_alone, %function
 duo_speck64_128_encrypt_alone:
+    .cfi_startproc
     push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_speck64.duo:84 */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #56                     /* control */
+    .cfi_def_cfa_offset 92
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     str r7, [sp, #8]                    /* clear */
@@ -8575,17 +8809,21 @@ duo_reveal.17:
     str r7, [sp, #64]                   /* clear */
     str r7, [sp, #68]                   /* clear */
     add sp, sp, #72                     /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_speck64_128_encrypt_alone, . - duo_speck64_128_encrypt_alone
     duo_record duo_speck64_128_encrypt_alone, "duo_speck64_128_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words, answers 5015c62cca33f7b6", duo_reveal.16, duo_reveal.17
 
-    .section .text.duo_speck64_128_encrypt, "ax", %progbits, unique, 34
+    .section .text.duo_speck64_128_encrypt, "0x20000006", %progbits, unique, 34
     .balign 4
     .type duo_rounds.33, %function
 duo_rounds.33:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     str r7, [sp, #16]                   /* spill */
+    .cfi_offset 14, 16
     movs r7, #9                         /* control */
     movs r5, #29                        /* control */
 .Lduo_rounds.33_1:
@@ -9165,6 +9403,7 @@ duo_rounds.33:
     ldr r7, [sp, #16]                   /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_rounds.33, . - duo_rounds.33
     duo_record duo_rounds.33, "routine"
 
@@ -9175,13 +9414,21 @@ duo_rounds.33:
  * 5203 instructions run: 2353 logic, 1705 clear, 929 spill, 156 control, 60 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_128_encrypt, "ax", %progbits
+    .section .text.duo_speck64_128_encrypt, "0x20000006", %progbits
     .balign 4
     .globl duo_speck64_128_encrypt
     .type duo_speck64_128_encrypt, %function
 duo_speck64_128_encrypt:
+    .cfi_startproc
     push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_speck64.duo:90 */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #32                     /* control */
+    .cfi_def_cfa_offset 68
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     str r7, [sp, #8]                    /* clear */
@@ -9241,8 +9488,10 @@ duo_reveal.19:
     str r7, [sp, #40]                   /* clear */
     str r7, [sp, #44]                   /* clear */
     add sp, sp, #48                     /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_speck64_128_encrypt, . - duo_speck64_128_encrypt
     duo_record duo_speck64_128_encrypt, "duo_speck64_128_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words, answers 65ef6b333eb2692c", duo_reveal.18, duo_reveal.19
 
@@ -9253,13 +9502,21 @@ duo_reveal.19:
  * 5202 instructions run: 2349 logic, 1707 clear, 928 spill, 156 control, 62 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_128_encrypt, "ax", %progbits, unique, 36
+    .section .text.duo_speck64_128_encrypt, "0x20000006", %progbits, unique, 36
     .balign 4
     .globl duo_speck64_128_encrypt_shares
     .type duo_speck64_128_encrypt_shares, %function
 duo_speck64_128_encrypt_shares:
+    .cfi_startproc
     push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_speck64.duo:94 */
+    .cfi_def_cfa_offset 32
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #36                     /* control */
+    .cfi_def_cfa_offset 68
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     str r7, [sp, #8]                    /* clear */
@@ -9316,8 +9573,10 @@ duo_speck64_128_encrypt_shares:
     str r7, [sp, #40]                   /* clear */
     str r7, [sp, #44]                   /* clear */
     add sp, sp, #48                     /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_speck64_128_encrypt_shares, . - duo_speck64_128_encrypt_shares
     duo_record duo_speck64_128_encrypt_shares, "duo_speck64_128_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words, answers 65ef6b333eb2692c"
 
@@ -9328,15 +9587,25 @@ duo_speck64_128_encrypt_shares:
  * 33470 instructions run: 16574 logic, 6475 spill, 5208 memory, 3300 clear, 1913 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 37
+    .section .text.duo_speck64_96_encrypt_batch, "0x20000006", %progbits, unique, 37
     .balign 4
     .globl duo_speck64_128_encrypt_batch
     .type duo_speck64_128_encrypt_batch, %function
 duo_speck64_128_encrypt_batch:
+    .cfi_startproc
     push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_speck64.duo:98 */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 544
     sub sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 1052
     sub sp, sp, #272                    /* control */
+    .cfi_def_cfa_offset 1324
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     add r4, sp, #4                      /* control */
@@ -9443,10 +9712,14 @@ duo_speck64_128_encrypt_batch:
     bne .Lduo_speck64_128_encrypt_batch_leave /* control */
     mov r7, r7                          /* clear */
     add sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 816
     add sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 308
     add sp, sp, #288                    /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_speck64_128_encrypt_batch, . - duo_speck64_128_encrypt_batch
     duo_record duo_speck64_128_encrypt_batch, "duo_speck64_128_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 4 random words, answers 2eb2a9289295b841"
 
@@ -9457,15 +9730,25 @@ duo_speck64_128_encrypt_batch:
  * 38339 instructions run: 18622 logic, 7192 memory, 6434 spill, 3603 clear, 2488 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 38
+    .section .text.duo_speck64_96_encrypt_batch, "0x20000006", %progbits, unique, 38
     .balign 4
     .globl duo_speck64_128_encrypt_batch_shares
     .type duo_speck64_128_encrypt_batch_shares, %function
 duo_speck64_128_encrypt_batch_shares:
+    .cfi_startproc
     push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_speck64.duo:103 */
+    .cfi_def_cfa_offset 32
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 540
     sub sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 1048
     sub sp, sp, #208                    /* control */
+    .cfi_def_cfa_offset 1256
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     add r4, sp, #4                      /* control */
@@ -9579,10 +9862,14 @@ duo_speck64_128_encrypt_batch_shares:
     bne .Lduo_speck64_128_encrypt_batch_shares_leave /* control */
     mov r7, r7                          /* clear */
     add sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 748
     add sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 240
     add sp, sp, #220                    /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_speck64_128_encrypt_batch_shares, . - duo_speck64_128_encrypt_batch_shares
     duo_record duo_speck64_128_encrypt_batch_shares, "duo_speck64_128_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words, answers 2eb2a9289295b841"
 
@@ -9593,15 +9880,25 @@ duo_speck64_128_encrypt_batch_shares:
  * 35282 instructions run: 17598 logic, 6771 spill, 5400 memory, 3325 clear, 2188 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 39
+    .section .text.duo_speck64_96_encrypt_batch, "0x20000006", %progbits, unique, 39
     .balign 4
     .globl duo_speck64_128_xor_batch
     .type duo_speck64_128_xor_batch, %function
 duo_speck64_128_xor_batch:
+    .cfi_startproc
     push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_speck64.duo:107 */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 544
     sub sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 1052
     sub sp, sp, #276                    /* control */
+    .cfi_def_cfa_offset 1328
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     add r4, sp, #8                      /* control */
@@ -9714,22 +10011,28 @@ duo_speck64_128_xor_batch:
     bne .Lduo_speck64_128_xor_batch_leave /* control */
     mov r7, r7                          /* clear */
     add sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 820
     add sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 312
     add sp, sp, #292                    /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_speck64_128_xor_batch, . - duo_speck64_128_xor_batch
     duo_record duo_speck64_128_xor_batch, "duo_speck64_128_xor_batch(public out output: [u32; 64], public input: [u32; 64], public counters: [u32; 64], independent keys: [u32; 27]), 4 random words, answers 713d7ca6562143d8"
 
-    .section .text.duo_speck64_remask, "ax", %progbits, unique, 40
+    .section .text.duo_speck64_remask, "0x20000006", %progbits, unique, 40
     .balign 4
     .type duo_rounds.39, %function
 duo_rounds.39:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     str r0, [sp, #28]                   /* spill */
     str r2, [sp, #32]                   /* spill */
     str r3, [sp, #36]                   /* spill */
     str r7, [sp, #40]                   /* spill */
+    .cfi_offset 14, 40
     movs r7, #9                         /* control */
     movs r0, #24                        /* control */
 .Lduo_rounds.39_1:
@@ -10318,6 +10621,7 @@ duo_rounds.39:
     ldr r7, [sp, #40]                   /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_rounds.39, . - duo_rounds.39
     duo_record duo_rounds.39, "routine"
 
@@ -10328,13 +10632,21 @@ duo_rounds.39:
  * 5507 instructions run: 2461 logic, 1726 clear, 957 spill, 195 memory, 168 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_remask, "ax", %progbits, unique, 41
+    .section .text.duo_speck64_remask, "0x20000006", %progbits, unique, 41
     .balign 4
     .globl duo_speck64_128_decrypt_alone
     .type duo_speck64_128_decrypt_alone, %function
 duo_speck64_128_decrypt_alone:
+    .cfi_startproc
     push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_speck64.duo:112 */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #68                     /* control */
+    .cfi_def_cfa_offset 104
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     str r7, [sp, #8]                    /* clear */
@@ -10420,20 +10732,24 @@ duo_reveal.21:
     str r7, [sp, #76]                   /* clear */
     str r7, [sp, #80]                   /* clear */
     add sp, sp, #84                     /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_speck64_128_decrypt_alone, . - duo_speck64_128_decrypt_alone
     duo_record duo_speck64_128_decrypt_alone, "duo_speck64_128_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words, answers 44ff95dd5f094723", duo_reveal.20, duo_reveal.21
 
-    .section .text.duo_speck64_128_decrypt, "ax", %progbits, unique, 42
+    .section .text.duo_speck64_128_decrypt, "0x20000006", %progbits, unique, 42
     .balign 4
     .type duo_rounds.41, %function
 duo_rounds.41:
+    .cfi_startproc
     mov r7, lr                          /* spill */
     str r0, [sp, #12]                   /* spill */
     str r2, [sp, #16]                   /* spill */
     str r3, [sp, #20]                   /* spill */
     str r7, [sp, #24]                   /* spill */
+    .cfi_offset 14, 24
     movs r7, #9                         /* control */
     movs r0, #24                        /* control */
 .Lduo_rounds.41_1:
@@ -11024,6 +11340,7 @@ duo_rounds.41:
     ldr r7, [sp, #24]                   /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_rounds.41, . - duo_rounds.41
     duo_record duo_rounds.41, "routine"
 
@@ -11034,13 +11351,21 @@ duo_rounds.41:
  * 5310 instructions run: 2407 logic, 1745 clear, 933 spill, 165 control, 60 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_128_decrypt, "ax", %progbits
+    .section .text.duo_speck64_128_decrypt, "0x20000006", %progbits
     .balign 4
     .globl duo_speck64_128_decrypt
     .type duo_speck64_128_decrypt, %function
 duo_speck64_128_decrypt:
+    .cfi_startproc
     push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_speck64.duo:118 */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #40                     /* control */
+    .cfi_def_cfa_offset 76
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     str r7, [sp, #8]                    /* clear */
@@ -11105,8 +11430,10 @@ duo_reveal.23:
     str r7, [sp, #48]                   /* clear */
     str r7, [sp, #52]                   /* clear */
     add sp, sp, #56                     /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_speck64_128_decrypt, . - duo_speck64_128_decrypt
     duo_record duo_speck64_128_decrypt, "duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words, answers e6ddc97759cd198e", duo_reveal.22, duo_reveal.23
 
@@ -11117,13 +11444,21 @@ duo_reveal.23:
  * 5308 instructions run: 2403 logic, 1745 clear, 933 spill, 165 control, 62 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_128_decrypt, "ax", %progbits, unique, 44
+    .section .text.duo_speck64_128_decrypt, "0x20000006", %progbits, unique, 44
     .balign 4
     .globl duo_speck64_128_decrypt_shares
     .type duo_speck64_128_decrypt_shares, %function
 duo_speck64_128_decrypt_shares:
+    .cfi_startproc
     push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_speck64.duo:122 */
+    .cfi_def_cfa_offset 32
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #44                     /* control */
+    .cfi_def_cfa_offset 76
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     str r7, [sp, #8]                    /* clear */
@@ -11184,8 +11519,10 @@ duo_speck64_128_decrypt_shares:
     str r7, [sp, #48]                   /* clear */
     str r7, [sp, #52]                   /* clear */
     add sp, sp, #56                     /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_speck64_128_decrypt_shares, . - duo_speck64_128_decrypt_shares
     duo_record duo_speck64_128_decrypt_shares, "duo_speck64_128_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words, answers e6ddc97759cd198e"
 
@@ -11196,15 +11533,25 @@ duo_speck64_128_decrypt_shares:
  * 39991 instructions run: 17519 logic, 8554 spill, 6830 clear, 5154 memory, 1934 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 45
+    .section .text.duo_speck64_96_encrypt_batch, "0x20000006", %progbits, unique, 45
     .balign 4
     .globl duo_speck64_128_decrypt_batch
     .type duo_speck64_128_decrypt_batch, %function
 duo_speck64_128_decrypt_batch:
+    .cfi_startproc
     push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_speck64.duo:126 */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 544
     sub sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 1052
     sub sp, sp, #312                    /* control */
+    .cfi_def_cfa_offset 1364
     movs r7, #0                         /* control */
     add r4, sp, #0                      /* control */
     movs r7, #28                        /* control */
@@ -11317,10 +11664,14 @@ duo_speck64_128_decrypt_batch:
     bne .Lduo_speck64_128_decrypt_batch_leave /* control */
     mov r7, r7                          /* clear */
     add sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 856
     add sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 348
     add sp, sp, #328                    /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_speck64_128_decrypt_batch, . - duo_speck64_128_decrypt_batch
     duo_record duo_speck64_128_decrypt_batch, "duo_speck64_128_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 4 random words, answers 3fad2b2c86c05380"
 
@@ -11331,15 +11682,25 @@ duo_speck64_128_decrypt_batch:
  * 44930 instructions run: 19567 logic, 8513 spill, 7167 clear, 7138 memory, 2545 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 46
+    .section .text.duo_speck64_96_encrypt_batch, "0x20000006", %progbits, unique, 46
     .balign 4
     .globl duo_speck64_128_decrypt_batch_shares
     .type duo_speck64_128_decrypt_batch_shares, %function
 duo_speck64_128_decrypt_batch_shares:
+    .cfi_startproc
     push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_speck64.duo:131 */
+    .cfi_def_cfa_offset 32
+    .cfi_offset 14, -4
+    .cfi_offset 4, -20
+    .cfi_offset 5, -16
+    .cfi_offset 6, -12
+    .cfi_offset 7, -8
     sub sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 540
     sub sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 1048
     sub sp, sp, #316                    /* control */
+    .cfi_def_cfa_offset 1364
     movs r7, #0                         /* control */
     add r4, sp, #0                      /* control */
     movs r7, #28                        /* control */
@@ -11452,10 +11813,14 @@ duo_speck64_128_decrypt_batch_shares:
     bne .Lduo_speck64_128_decrypt_batch_shares_leave /* control */
     mov r7, r7                          /* clear */
     add sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 856
     add sp, sp, #508                    /* control */
+    .cfi_def_cfa_offset 348
     add sp, sp, #328                    /* control */
+    .cfi_def_cfa_offset 20
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
+    .cfi_endproc
     .size duo_speck64_128_decrypt_batch_shares, . - duo_speck64_128_decrypt_batch_shares
     duo_record duo_speck64_128_decrypt_batch_shares, "duo_speck64_128_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words, answers 3fad2b2c86c05380"
 

@@ -11,6 +11,14 @@
     .option push
     .option norvc
     .option norelax
+#if defined(__clang__) || defined(__linux__)
+    .pushsection .note.GNU-stack, "", %progbits
+    .popsection
+#endif
+    .cfi_sections .debug_frame
+#if (defined(__PIC__) || defined(__ARM_ROPI)) && !defined(DUO_FIXED_ADDRESS)
+#error "This code from duomask is not position-independent. Define DUO_FIXED_ADDRESS if it runs where it is linked"
+#endif
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -95,6 +103,8 @@ duo_call.leave:
     .balign 4
     .type duo_key_sub_word.0, %function
 duo_key_sub_word.0:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear tower.duo:63 */
     xor s1, t1, t2
     srli a4, t2, 7                      /* tower.duo:29 */
@@ -128,6 +138,7 @@ duo_key_sub_word.0:
     addi a0, a5, -256                   /* control */
     and t2, s0, t2                      /* tower.duo:29 */
     sw t0, 16(sp)                       /* spill tower.duo:57 */
+    .cfi_offset 5, 16
     xor t0, t1, t2                      /* tower.duo:30 */
     slli t1, t2, 14
     xor t0, t0, t1
@@ -646,6 +657,7 @@ duo_key_sub_word.0:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_key_sub_word.0, . - duo_key_sub_word.0
     duo_record duo_key_sub_word.0, "routine"
 
@@ -653,6 +665,8 @@ duo_key_sub_word.0:
     .balign 4
     .type duo_chain.1, %function
 duo_chain.1:
+    .cfi_startproc
+    .cfi_return_column 5
     lw a0, 0(a2)                        /* memory schedule.duo:35 */
     lw a3, 8(a2)                        /* memory */
     lw a1, 4(a2)                        /* memory */
@@ -681,6 +695,7 @@ duo_chain.1:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_chain.1, . - duo_chain.1
     duo_record duo_chain.1, "routine"
 
@@ -688,6 +703,8 @@ duo_chain.1:
     .balign 4
     .type duo_transpose.2, %function
 duo_transpose.2:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear fixsliced.duo:27 */
     srli s1, t1, 1
     xor s1, t2, s1
@@ -697,6 +714,7 @@ duo_transpose.2:
     and s1, s1, a2
     xor t2, t2, s1
     sw t0, 488(sp)                      /* spill */
+    .cfi_offset 5, 488
     slli t0, s1, 1
     lw s1, 452(sp)                      /* spill */
     xor t0, t1, t0
@@ -880,6 +898,7 @@ duo_transpose.2:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_transpose.2, . - duo_transpose.2
     duo_record duo_transpose.2, "routine"
 
@@ -887,6 +906,8 @@ duo_transpose.2:
     .balign 4
     .type duo_store.3, %function
 duo_store.3:
+    .cfi_startproc
+    .cfi_return_column 5
     mv a1, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
@@ -912,6 +933,7 @@ duo_store.3:
     add s0, a3, s0                      /* control */
     lw a3, 0(s0)                        /* memory fixsliced.duo:59 */
     sw t0, 504(sp)                      /* spill fixsliced.duo:53 */
+    .cfi_offset 5, 504
     xor t0, s1, a0
     lw a5, 12(a2)                       /* memory */
     lui s0, %hi(duo_table.2)            /* control fixsliced.duo:52 */
@@ -1079,6 +1101,7 @@ duo_store.3:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_store.3, . - duo_store.3
     duo_record duo_store.3, "routine"
 
@@ -1094,10 +1117,15 @@ duo_store.3:
     .globl duo_aes128_expand
     .type duo_aes128_expand, %function
 duo_aes128_expand:
+    .cfi_startproc
     addi sp, sp, -956                   /* control duo_aes.duo:22 */
+    .cfi_def_cfa_offset 956
     sw s0, 944(sp)                      /* control */
+    .cfi_offset 8, -12
     sw s1, 948(sp)                      /* control */
+    .cfi_offset 9, -8
     sw ra, 952(sp)                      /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 8                      /* control */
     addi ra, zero, 18                   /* control */
@@ -1317,10 +1345,15 @@ duo_aes128_expand:
     lw s1, 948(sp)                      /* control */
     lw s0, 944(sp)                      /* control */
     addi sp, sp, 956                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes128_expand, . - duo_aes128_expand
     duo_record duo_aes128_expand, "duo_aes128_expand(out keys: [[u32; 8]; 11] under 4 masks, independent key: [u32; 4]), 7 random words, answers 2a3dc14fc635c0fc"
 
@@ -1336,10 +1369,15 @@ duo_aes128_expand:
     .globl duo_aes128_remask
     .type duo_aes128_remask, %function
 duo_aes128_remask:
+    .cfi_startproc
     addi sp, sp, -56                    /* control duo_aes.duo:27 */
+    .cfi_def_cfa_offset 56
     sw s0, 44(sp)                       /* control */
+    .cfi_offset 8, -12
     sw s1, 48(sp)                       /* control */
+    .cfi_offset 9, -8
     sw ra, 52(sp)                       /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -1460,10 +1498,15 @@ duo_aes128_remask:
     lw s1, 48(sp)                       /* control */
     lw s0, 44(sp)                       /* control */
     addi sp, sp, 56                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes128_remask, . - duo_aes128_remask
     duo_record duo_aes128_remask, "duo_aes128_remask(independent inout keys: [[u32; 8]; 11] under 4 masks), 4 random words, answers 159dab3f0b249b71"
 
@@ -1471,6 +1514,8 @@ duo_aes128_remask:
     .balign 4
     .type duo_transpose.6, %function
 duo_transpose.6:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear fixsliced.duo:27 */
     srli s1, t1, 1
     xor s1, t2, s1
@@ -1490,6 +1535,7 @@ duo_transpose.6:
     xor a1, a0, a1
     lui s0, 0x33333                     /* control */
     sw t0, 456(sp)                      /* spill */
+    .cfi_offset 5, 456
     lw a5, 448(sp)                      /* spill */
     addi s0, s0, 819                    /* control */
     and t0, a1, s0
@@ -1561,6 +1607,7 @@ duo_transpose.6:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_transpose.6, . - duo_transpose.6
     duo_record duo_transpose.6, "routine"
 
@@ -1568,6 +1615,8 @@ duo_transpose.6:
     .balign 4
     .type duo_enter.7, %function
 duo_enter.7:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t2, 0(a2)                        /* memory fixsliced.duo:43 */
     lw a0, 16(a2)                       /* memory */
     lw a1, 4(a2)                        /* memory */
@@ -1576,6 +1625,7 @@ duo_enter.7:
     lw a5, 24(a2)                       /* memory */
     lw s1, 12(a2)                       /* memory */
     sw t0, 464(sp)                      /* spill */
+    .cfi_offset 5, 464
     lw t0, 28(a2)                       /* memory */
     sw t1, 468(sp)                      /* spill */
     sw s0, 472(sp)                      /* spill */
@@ -1634,6 +1684,7 @@ duo_enter.7:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_enter.7, . - duo_enter.7
     duo_record duo_enter.7, "routine"
 
@@ -1641,8 +1692,11 @@ duo_enter.7:
     .balign 4
     .type duo_start.8, %function
 duo_start.8:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear */
     sw t0, 8(sp)                        /* spill */
+    .cfi_offset 5, 8
     mv t2, zero                         /* clear */
     mv s1, zero                         /* clear */
     mv a0, zero                         /* clear */
@@ -1669,6 +1723,7 @@ duo_start.8:
     lw a5, 52(a2)                       /* memory */
     lw s1, 60(a2)                       /* memory */
     sw t0, 448(sp)                      /* spill */
+    .cfi_offset 5, 448
     lw t0, 4(s0)                        /* memory */
     sw s1, 452(sp)                      /* spill */
     lw s1, 12(s0)                       /* memory */
@@ -2901,6 +2956,7 @@ duo_start.8:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_start.8, . - duo_start.8
     duo_record duo_start.8, "routine"
 
@@ -2908,6 +2964,8 @@ duo_start.8:
     .balign 4
     .type duo_sub_bytes.9, %function
 duo_sub_bytes.9:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t1, 56(a2)                       /* memory sbox.duo:66 */
     lw s1, 8(a2)                        /* memory */
     lw a0, 24(a2)                       /* memory */
@@ -2918,6 +2976,7 @@ duo_sub_bytes.9:
     xor t2, t1, s1
     lw a5, 40(a2)                       /* memory sbox.duo:66 */
     sw t0, 448(sp)                      /* spill sbox.duo:23 */
+    .cfi_offset 5, 448
     sw a0, 452(sp)                      /* spill sbox.duo:66 */
     xor a0, a3, a0                      /* sbox.duo:23 */
     lw t0, 32(a2)                       /* memory sbox.duo:66 */
@@ -3317,6 +3376,7 @@ duo_sub_bytes.9:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_sub_bytes.9, . - duo_sub_bytes.9
     duo_record duo_sub_bytes.9, "routine"
 
@@ -3324,6 +3384,8 @@ duo_sub_bytes.9:
     .balign 4
     .type duo_mix.10, %function
 duo_mix.10:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t1, 56(a2)                       /* memory fixsliced.duo:103 */
     lui s1, 0xfcfd0                     /* control fixsliced.duo:79 */
     addi s1, s1, -772                   /* control */
@@ -3357,6 +3419,7 @@ duo_mix.10:
     addi a1, a1, 240                    /* control */
     and a5, a0, a1
     sw t0, 448(sp)                      /* spill */
+    .cfi_offset 5, 448
     lui t0, 0xf0f1                      /* control */
     addi t0, t0, -241                   /* control */
     sw a3, 452(sp)                      /* spill */
@@ -3576,6 +3639,7 @@ duo_mix.10:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_mix.10, . - duo_mix.10
     duo_record duo_mix.10, "routine"
 
@@ -3583,6 +3647,8 @@ duo_mix.10:
     .balign 4
     .type duo_mix.11, %function
 duo_mix.11:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t1, 56(a2)                       /* memory fixsliced.duo:103 */
     lui s1, 0xf0f0f                     /* control fixsliced.duo:79 */
     addi s1, s1, 240                    /* control */
@@ -3615,6 +3681,7 @@ duo_mix.11:
     xor t2, t2, t1
     srli a5, a0, 16                     /* fixsliced.duo:77 */
     sw t0, 448(sp)                      /* spill */
+    .cfi_offset 5, 448
     slli t0, a0, 16
     or t0, a5, t0
     lw a5, 8(a2)                        /* memory fixsliced.duo:103 */
@@ -3767,6 +3834,7 @@ duo_mix.11:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_mix.11, . - duo_mix.11
     duo_record duo_mix.11, "routine"
 
@@ -3774,6 +3842,8 @@ duo_mix.11:
     .balign 4
     .type duo_mix.12, %function
 duo_mix.12:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t1, 56(a2)                       /* memory fixsliced.duo:103 */
     lui s1, 0xc0c0c                     /* control fixsliced.duo:79 */
     addi s1, s1, 192                    /* control */
@@ -3807,6 +3877,7 @@ duo_mix.12:
     addi a1, a1, 240                    /* control */
     and a5, a0, a1
     sw t0, 448(sp)                      /* spill */
+    .cfi_offset 5, 448
     lui t0, 0xf0f1                      /* control */
     addi t0, t0, -241                   /* control */
     sw a3, 452(sp)                      /* spill */
@@ -4026,6 +4097,7 @@ duo_mix.12:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_mix.12, . - duo_mix.12
     duo_record duo_mix.12, "routine"
 
@@ -4033,6 +4105,8 @@ duo_mix.12:
     .balign 4
     .type duo_mix.13, %function
 duo_mix.13:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t1, 56(a2)                       /* memory fixsliced.duo:103 */
     lw s1, 0(a2)                        /* memory */
     lw a0, 0(s0)                        /* memory fixsliced.duo:97 */
@@ -4161,6 +4235,7 @@ duo_mix.13:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_mix.13, . - duo_mix.13
     duo_record duo_mix.13, "routine"
 
@@ -4168,6 +4243,8 @@ duo_mix.13:
     .balign 4
     .type duo_finish.14, %function
 duo_finish.14:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t2, 0(a2)                        /* memory fixsliced.duo:141 */
     lw a0, 0(s0)                        /* memory */
     lw a1, 16(sp)                       /* spill */
@@ -4176,6 +4253,7 @@ duo_finish.14:
     lw a5, 16(a2)                       /* memory */
     lw s1, 16(s0)                       /* memory */
     sw t0, 464(sp)                      /* spill */
+    .cfi_offset 5, 464
     lw t0, 20(sp)                       /* spill */
     xor t2, t2, a0
 duo_reveal.0:
@@ -4274,6 +4352,7 @@ duo_reveal.7:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_finish.14, . - duo_finish.14
     duo_record duo_finish.14, "routine", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3, duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
@@ -4289,10 +4368,15 @@ duo_reveal.7:
     .globl duo_aes128_encrypt_batch
     .type duo_aes128_encrypt_batch, %function
 duo_aes128_encrypt_batch:
+    .cfi_startproc
     addi sp, sp, -660                   /* control duo_aes.duo:31 */
+    .cfi_def_cfa_offset 660
     sw s0, 648(sp)                      /* control */
+    .cfi_offset 8, -12
     sw s1, 652(sp)                      /* control */
+    .cfi_offset 9, -8
     sw ra, 656(sp)                      /* control */
+    .cfi_offset 1, -4
     addi t1, sp, 0                      /* control */
     addi ra, zero, 9                    /* control */
 .Lduo_aes128_encrypt_batch_enter:
@@ -4484,10 +4568,15 @@ duo_aes128_encrypt_batch:
     lw s1, 652(sp)                      /* control */
     lw s0, 648(sp)                      /* control */
     addi sp, sp, 660                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes128_encrypt_batch, . - duo_aes128_encrypt_batch
     duo_record duo_aes128_encrypt_batch, "duo_aes128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 8 random words, answers e079426a5f864481"
 
@@ -4495,6 +4584,8 @@ duo_aes128_encrypt_batch:
     .balign 4
     .type duo_enter.16, %function
 duo_enter.16:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t1, 0(a2)                        /* memory fixsliced.duo:43 */
     lw t2, 32(a2)                       /* memory */
     lw a0, 4(a2)                        /* memory */
@@ -4504,6 +4595,7 @@ duo_enter.16:
     lw a5, 12(a2)                       /* memory */
     lw s1, 44(a2)                       /* memory */
     sw t0, 504(sp)                      /* spill */
+    .cfi_offset 5, 504
     lw t0, 16(a2)                       /* memory */
     sw t1, 508(sp)                      /* spill */
     lw t1, 0(sp)                        /* clear */
@@ -4584,6 +4676,7 @@ duo_enter.16:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_enter.16, . - duo_enter.16
     duo_record duo_enter.16, "routine"
 
@@ -4591,6 +4684,8 @@ duo_enter.16:
     .balign 4
     .type duo_finish.17, %function
 duo_finish.17:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t2, 0(a2)                        /* memory fixsliced.duo:141 */
     lw a0, 0(s0)                        /* memory */
     lw a1, 8(a2)                        /* memory */
@@ -4609,6 +4704,7 @@ duo_finish.17:
     xor s1, a4, s1
     lw a4, 40(s0)                       /* memory */
     sw t0, 504(sp)                      /* spill */
+    .cfi_offset 5, 504
     lw t0, 48(a2)                       /* memory */
     sw t1, 508(sp)                      /* spill */
     lw t1, 56(a2)                       /* memory */
@@ -4717,6 +4813,7 @@ duo_finish.17:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_finish.17, . - duo_finish.17
     duo_record duo_finish.17, "routine"
 
@@ -4732,10 +4829,15 @@ duo_finish.17:
     .globl duo_aes128_encrypt_shares
     .type duo_aes128_encrypt_shares, %function
 duo_aes128_encrypt_shares:
+    .cfi_startproc
     addi sp, sp, -660                   /* control duo_aes.duo:36 */
+    .cfi_def_cfa_offset 660
     sw s0, 648(sp)                      /* control */
+    .cfi_offset 8, -12
     sw s1, 652(sp)                      /* control */
+    .cfi_offset 9, -8
     sw ra, 656(sp)                      /* control */
+    .cfi_offset 1, -4
     addi t1, sp, 0                      /* control */
     addi ra, zero, 9                    /* control */
 .Lduo_aes128_encrypt_shares_enter:
@@ -4927,10 +5029,15 @@ duo_aes128_encrypt_shares:
     lw s1, 652(sp)                      /* control */
     lw s0, 648(sp)                      /* control */
     addi sp, sp, 660                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes128_encrypt_shares, . - duo_aes128_encrypt_shares
     duo_record duo_aes128_encrypt_shares, "duo_aes128_encrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 0 random words, answers e079426a5f864481"
 
@@ -4938,6 +5045,8 @@ duo_aes128_encrypt_shares:
     .balign 4
     .type duo_finish.19, %function
 duo_finish.19:
+    .cfi_startproc
+    .cfi_return_column 5
     lw a0, 0(a2)                        /* memory fixsliced.duo:43 */
     lw a1, 8(a2)                        /* memory */
     lw a3, 16(a2)                       /* memory */
@@ -4945,6 +5054,7 @@ duo_finish.19:
     lw a5, 4(a2)                        /* memory */
     xor s1, a0, a1                      /* fixsliced.duo:35 */
     sw t0, 464(sp)                      /* spill */
+    .cfi_offset 5, 464
     lui t0, 0xff010                     /* control */
     addi t0, t0, -256                   /* control */
     and s1, s1, t0
@@ -5104,6 +5214,7 @@ duo_reveal.15:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_finish.19, . - duo_finish.19
     duo_record duo_finish.19, "routine", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11, duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15
 
@@ -5119,10 +5230,15 @@ duo_reveal.15:
     .globl duo_aes128_xor_batch
     .type duo_aes128_xor_batch, %function
 duo_aes128_xor_batch:
+    .cfi_startproc
     addi sp, sp, -676                   /* control duo_aes.duo:41 */
+    .cfi_def_cfa_offset 676
     sw s0, 664(sp)                      /* control */
+    .cfi_offset 8, -12
     sw s1, 668(sp)                      /* control */
+    .cfi_offset 9, -8
     sw ra, 672(sp)                      /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 4                      /* control */
     addi ra, zero, 11                   /* control */
@@ -5336,10 +5452,15 @@ duo_aes128_xor_batch:
     lw s1, 668(sp)                      /* control */
     lw s0, 664(sp)                      /* control */
     addi sp, sp, 676                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes128_xor_batch, . - duo_aes128_xor_batch
     duo_record duo_aes128_xor_batch, "duo_aes128_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [[u32; 8]; 11] under 4 masks), 32 random words, answers 7265fc44a6f0e28b"
 
@@ -5347,6 +5468,8 @@ duo_aes128_xor_batch:
     .balign 4
     .type duo_enter.21, %function
 duo_enter.21:
+    .cfi_startproc
+    .cfi_return_column 5
     lw a0, 0(a2)                        /* memory fixsliced.duo:43 */
     lw a1, 8(a2)                        /* memory */
     slli s0, s0, 2                      /* control fixsliced.duo:35 */
@@ -5360,6 +5483,7 @@ duo_enter.21:
     add s0, s1, s0                      /* control */
     lw s1, 0(s0)                        /* memory */
     sw t0, 464(sp)                      /* spill fixsliced.duo:43 */
+    .cfi_offset 5, 464
     lw t0, 4(a2)                        /* memory */
     and a5, a5, s1                      /* fixsliced.duo:35 */
     xor a0, a0, a5                      /* fixsliced.duo:36 */
@@ -5453,6 +5577,7 @@ duo_enter.21:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_enter.21, . - duo_enter.21
     duo_record duo_enter.21, "routine"
 
@@ -5460,6 +5585,8 @@ duo_enter.21:
     .balign 4
     .type duo_start.22, %function
 duo_start.22:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t1, 4(a2)                        /* memory fixsliced.duo:135 */
     lw t2, 12(a2)                       /* memory */
     lw a0, 20(a2)                       /* memory */
@@ -5469,6 +5596,7 @@ duo_start.22:
     lw a5, 52(a2)                       /* memory */
     lw s1, 60(a2)                       /* memory */
     sw t0, 412(sp)                      /* spill */
+    .cfi_offset 5, 412
     lw t0, 4(s0)                        /* memory */
     sw s1, 416(sp)                      /* spill */
     lw s1, 12(s0)                       /* memory */
@@ -6811,6 +6939,7 @@ duo_start.22:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_start.22, . - duo_start.22
     duo_record duo_start.22, "routine"
 
@@ -6818,6 +6947,8 @@ duo_start.22:
     .balign 4
     .type duo_inverse_sub_bytes.23, %function
 duo_inverse_sub_bytes.23:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t1, 32(a2)                       /* memory sbox.duo:128 */
     lw s1, 40(a2)                       /* memory */
     lw a0, 24(a2)                       /* memory */
@@ -6826,6 +6957,7 @@ duo_inverse_sub_bytes.23:
     lw t2, 8(a2)                        /* memory */
     lw a1, 16(a2)                       /* memory */
     sw t0, 412(sp)                      /* spill */
+    .cfi_offset 5, 412
     xor t0, t1, s1                      /* sbox.duo:85 */
     lw a5, 0(a2)                        /* memory sbox.duo:128 */
     sw t1, 416(sp)                      /* spill sbox.duo:85 */
@@ -7238,6 +7370,7 @@ duo_inverse_sub_bytes.23:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_inverse_sub_bytes.23, . - duo_inverse_sub_bytes.23
     duo_record duo_inverse_sub_bytes.23, "routine"
 
@@ -7245,6 +7378,8 @@ duo_inverse_sub_bytes.23:
     .balign 4
     .type duo_unmix.24, %function
 duo_unmix.24:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t1, 0(a2)                        /* memory fixsliced.duo:109 */
     lw s1, 0(s0)                        /* memory */
     lw a0, 8(a2)                        /* memory */
@@ -7274,6 +7409,7 @@ duo_unmix.24:
     xor a4, a3, a4                      /* fixsliced.duo:79 */
     lw a3, 16(s0)                       /* memory fixsliced.duo:109 */
     sw t0, 412(sp)                      /* spill fixsliced.duo:79 */
+    .cfi_offset 5, 412
     srli t0, a4, 20
     slli a4, a4, 12
     or t0, t0, a4
@@ -7628,6 +7764,7 @@ duo_unmix.24:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_unmix.24, . - duo_unmix.24
     duo_record duo_unmix.24, "routine"
 
@@ -7635,6 +7772,8 @@ duo_unmix.24:
     .balign 4
     .type duo_unmix.25, %function
 duo_unmix.25:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t1, 0(a2)                        /* memory fixsliced.duo:109 */
     lw s1, 0(s0)                        /* memory */
     lw a0, 48(a2)                       /* memory */
@@ -7655,6 +7794,7 @@ duo_unmix.25:
     lw a4, 40(a2)                       /* memory */
     lw a5, 40(s0)                       /* memory */
     sw t0, 412(sp)                      /* spill fixsliced.duo:77 */
+    .cfi_offset 5, 412
     sw s1, 416(sp)                      /* spill */
     xor t0, a1, a3                      /* fixsliced.duo:95 */
     xor s1, a4, a5                      /* fixsliced.duo:109 */
@@ -7819,6 +7959,7 @@ duo_unmix.25:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_unmix.25, . - duo_unmix.25
     duo_record duo_unmix.25, "routine"
 
@@ -7826,6 +7967,8 @@ duo_unmix.25:
     .balign 4
     .type duo_unmix.26, %function
 duo_unmix.26:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t1, 0(a2)                        /* memory fixsliced.duo:109 */
     lw s1, 0(s0)                        /* memory */
     lw a0, 8(a2)                        /* memory */
@@ -7855,6 +7998,7 @@ duo_unmix.26:
     xor a4, a3, a4                      /* fixsliced.duo:79 */
     lw a3, 16(s0)                       /* memory fixsliced.duo:109 */
     sw t0, 412(sp)                      /* spill fixsliced.duo:79 */
+    .cfi_offset 5, 412
     srli t0, a4, 20
     slli a4, a4, 12
     or t0, t0, a4
@@ -8209,6 +8353,7 @@ duo_unmix.26:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_unmix.26, . - duo_unmix.26
     duo_record duo_unmix.26, "routine"
 
@@ -8216,6 +8361,8 @@ duo_unmix.26:
     .balign 4
     .type duo_unmix.27, %function
 duo_unmix.27:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t1, 0(a2)                        /* memory fixsliced.duo:109 */
     lw s1, 0(s0)                        /* memory */
     lw a0, 8(a2)                        /* memory */
@@ -8239,6 +8386,7 @@ duo_unmix.27:
     xor a3, a1, a3                      /* fixsliced.duo:109 */
     lw a1, 32(a2)                       /* memory */
     sw t0, 412(sp)                      /* spill fixsliced.duo:77 */
+    .cfi_offset 5, 412
     sw a0, 416(sp)                      /* spill */
     lw t0, 32(s0)                       /* memory fixsliced.duo:109 */
     sw s1, 436(sp)                      /* spill fixsliced.duo:77 */
@@ -8469,6 +8617,7 @@ duo_unmix.27:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_unmix.27, . - duo_unmix.27
     duo_record duo_unmix.27, "routine"
 
@@ -8476,8 +8625,11 @@ duo_unmix.27:
     .balign 4
     .type duo_inverse_cycle.28, %function
 duo_inverse_cycle.28:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear */
     sw t0, 500(sp)                      /* spill */
+    .cfi_offset 5, 500
     sw a2, 504(sp)                      /* spill */
     jal t0, duo_inverse_sub_bytes.23    /* control */
     nop                                 /* clear */
@@ -8533,6 +8685,7 @@ duo_inverse_cycle.28:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_inverse_cycle.28, . - duo_inverse_cycle.28
     duo_record duo_inverse_cycle.28, "routine"
 
@@ -8540,6 +8693,8 @@ duo_inverse_cycle.28:
     .balign 4
     .type duo_finish.29, %function
 duo_finish.29:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t2, 0(a2)                        /* memory fixsliced.duo:141 */
     lw a0, 0(s0)                        /* memory */
     lw a1, 16(sp)                       /* spill */
@@ -8548,6 +8703,7 @@ duo_finish.29:
     lw a5, 16(a2)                       /* memory */
     lw s1, 16(s0)                       /* memory */
     sw t0, 464(sp)                      /* spill */
+    .cfi_offset 5, 464
     lw t0, 20(sp)                       /* spill */
     xor t2, t2, a0
 duo_reveal.16:
@@ -8626,6 +8782,7 @@ duo_reveal.23:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_finish.29, . - duo_finish.29
     duo_record duo_finish.29, "routine", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19, duo_reveal.20, duo_reveal.21, duo_reveal.22, duo_reveal.23
 
@@ -8641,10 +8798,15 @@ duo_reveal.23:
     .globl duo_aes128_decrypt_batch
     .type duo_aes128_decrypt_batch, %function
 duo_aes128_decrypt_batch:
+    .cfi_startproc
     addi sp, sp, -636                   /* control duo_aes.duo:46 */
+    .cfi_def_cfa_offset 636
     sw s0, 624(sp)                      /* control */
+    .cfi_offset 8, -12
     sw s1, 628(sp)                      /* control */
+    .cfi_offset 9, -8
     sw ra, 632(sp)                      /* control */
+    .cfi_offset 1, -4
     addi t1, sp, 0                      /* control */
     addi ra, zero, 13                   /* control */
 .Lduo_aes128_decrypt_batch_enter:
@@ -8785,10 +8947,15 @@ duo_aes128_decrypt_batch:
     lw s1, 628(sp)                      /* control */
     lw s0, 624(sp)                      /* control */
     addi sp, sp, 636                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes128_decrypt_batch, . - duo_aes128_decrypt_batch
     duo_record duo_aes128_decrypt_batch, "duo_aes128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 8 random words, answers 840849d3de8e2caa"
 
@@ -8796,6 +8963,8 @@ duo_aes128_decrypt_batch:
     .balign 4
     .type duo_enter.31, %function
 duo_enter.31:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t2, 0(a2)                        /* memory fixsliced.duo:43 */
     lw a0, 16(a2)                       /* memory */
     lw a1, 4(a2)                        /* memory */
@@ -8810,6 +8979,7 @@ duo_enter.31:
     xor a5, a1, a3
     lw s1, 0(s0)                        /* memory */
     sw t0, 504(sp)                      /* spill fixsliced.duo:43 */
+    .cfi_offset 5, 504
     lw t0, 32(a2)                       /* memory */
     and a4, a4, s1                      /* fixsliced.duo:35 */
     xor t2, t2, a4                      /* fixsliced.duo:36 */
@@ -8948,6 +9118,7 @@ duo_enter.31:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_enter.31, . - duo_enter.31
     duo_record duo_enter.31, "routine"
 
@@ -8955,6 +9126,8 @@ duo_enter.31:
     .balign 4
     .type duo_finish.32, %function
 duo_finish.32:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t2, 0(a2)                        /* memory fixsliced.duo:141 */
     lw a0, 0(s0)                        /* memory */
     lw a1, 8(a2)                        /* memory */
@@ -8973,6 +9146,7 @@ duo_finish.32:
     xor s1, a4, s1
     lw a4, 40(s0)                       /* memory */
     sw t0, 504(sp)                      /* spill */
+    .cfi_offset 5, 504
     lw t0, 48(a2)                       /* memory */
     sw t1, 508(sp)                      /* spill */
     lw t1, 56(a2)                       /* memory */
@@ -9063,6 +9237,7 @@ duo_finish.32:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_finish.32, . - duo_finish.32
     duo_record duo_finish.32, "routine"
 
@@ -9078,10 +9253,15 @@ duo_finish.32:
     .globl duo_aes128_decrypt_shares
     .type duo_aes128_decrypt_shares, %function
 duo_aes128_decrypt_shares:
+    .cfi_startproc
     addi sp, sp, -636                   /* control duo_aes.duo:51 */
+    .cfi_def_cfa_offset 636
     sw s0, 624(sp)                      /* control */
+    .cfi_offset 8, -12
     sw s1, 628(sp)                      /* control */
+    .cfi_offset 9, -8
     sw ra, 632(sp)                      /* control */
+    .cfi_offset 1, -4
     addi t1, sp, 0                      /* control */
     addi ra, zero, 13                   /* control */
 .Lduo_aes128_decrypt_shares_enter:
@@ -9222,10 +9402,15 @@ duo_aes128_decrypt_shares:
     lw s1, 628(sp)                      /* control */
     lw s0, 624(sp)                      /* control */
     addi sp, sp, 636                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes128_decrypt_shares, . - duo_aes128_decrypt_shares
     duo_record duo_aes128_decrypt_shares, "duo_aes128_decrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 0 random words, answers 840849d3de8e2caa"
 
@@ -9233,6 +9418,8 @@ duo_aes128_decrypt_shares:
     .balign 4
     .type duo_chain.34, %function
 duo_chain.34:
+    .cfi_startproc
+    .cfi_return_column 5
     lw a0, 0(a2)                        /* memory schedule.duo:35 */
     lw a4, 8(a2)                        /* memory */
     lw a3, 4(a2)                        /* memory */
@@ -9274,6 +9461,7 @@ duo_chain.34:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_chain.34, . - duo_chain.34
     duo_record duo_chain.34, "routine"
 
@@ -9289,10 +9477,15 @@ duo_chain.34:
     .globl duo_aes192_expand
     .type duo_aes192_expand, %function
 duo_aes192_expand:
+    .cfi_startproc
     addi sp, sp, -1036                  /* control duo_aes.duo:56 */
+    .cfi_def_cfa_offset 1036
     sw s0, 1024(sp)                     /* control */
+    .cfi_offset 8, -12
     sw s1, 1028(sp)                     /* control */
+    .cfi_offset 9, -8
     sw ra, 1032(sp)                     /* control */
+    .cfi_offset 1, -4
     addi t1, sp, 0                      /* control */
     addi ra, zero, 16                   /* control */
 .Lduo_aes192_expand_enter:
@@ -9515,10 +9708,15 @@ duo_aes192_expand:
     lw s1, 1028(sp)                     /* control */
     lw s0, 1024(sp)                     /* control */
     addi sp, sp, 1036                   /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes192_expand, . - duo_aes192_expand
     duo_record duo_aes192_expand, "duo_aes192_expand(out keys: [[u32; 8]; 13] under 4 masks, independent key: [u32; 6]), 7 random words, answers ff0ad8243cc81cd8"
 
@@ -9534,10 +9732,15 @@ duo_aes192_expand:
     .globl duo_aes192_remask
     .type duo_aes192_remask, %function
 duo_aes192_remask:
+    .cfi_startproc
     addi sp, sp, -80                    /* control duo_aes.duo:60 */
+    .cfi_def_cfa_offset 80
     sw s0, 68(sp)                       /* control */
+    .cfi_offset 8, -12
     sw s1, 72(sp)                       /* control */
+    .cfi_offset 9, -8
     sw ra, 76(sp)                       /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -9711,10 +9914,15 @@ duo_aes192_remask:
     lw s1, 72(sp)                       /* control */
     lw s0, 68(sp)                       /* control */
     addi sp, sp, 80                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes192_remask, . - duo_aes192_remask
     duo_record duo_aes192_remask, "duo_aes192_remask(independent inout keys: [[u32; 8]; 13] under 4 masks), 4 random words, answers 74557bae26931031"
 
@@ -9730,10 +9938,15 @@ duo_aes192_remask:
     .globl duo_aes192_encrypt_batch
     .type duo_aes192_encrypt_batch, %function
 duo_aes192_encrypt_batch:
+    .cfi_startproc
     addi sp, sp, -660                   /* control duo_aes.duo:64 */
+    .cfi_def_cfa_offset 660
     sw s0, 648(sp)                      /* control */
+    .cfi_offset 8, -12
     sw s1, 652(sp)                      /* control */
+    .cfi_offset 9, -8
     sw ra, 656(sp)                      /* control */
+    .cfi_offset 1, -4
     addi t1, sp, 0                      /* control */
     addi ra, zero, 9                    /* control */
 .Lduo_aes192_encrypt_batch_enter:
@@ -9951,10 +10164,15 @@ duo_aes192_encrypt_batch:
     lw s1, 652(sp)                      /* control */
     lw s0, 648(sp)                      /* control */
     addi sp, sp, 660                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes192_encrypt_batch, . - duo_aes192_encrypt_batch
     duo_record duo_aes192_encrypt_batch, "duo_aes192_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 8 random words, answers 0417ed9c375407eb"
 
@@ -9970,10 +10188,15 @@ duo_aes192_encrypt_batch:
     .globl duo_aes192_encrypt_shares
     .type duo_aes192_encrypt_shares, %function
 duo_aes192_encrypt_shares:
+    .cfi_startproc
     addi sp, sp, -660                   /* control duo_aes.duo:69 */
+    .cfi_def_cfa_offset 660
     sw s0, 648(sp)                      /* control */
+    .cfi_offset 8, -12
     sw s1, 652(sp)                      /* control */
+    .cfi_offset 9, -8
     sw ra, 656(sp)                      /* control */
+    .cfi_offset 1, -4
     addi t1, sp, 0                      /* control */
     addi ra, zero, 9                    /* control */
 .Lduo_aes192_encrypt_shares_enter:
@@ -10191,10 +10414,15 @@ duo_aes192_encrypt_shares:
     lw s1, 652(sp)                      /* control */
     lw s0, 648(sp)                      /* control */
     addi sp, sp, 660                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes192_encrypt_shares, . - duo_aes192_encrypt_shares
     duo_record duo_aes192_encrypt_shares, "duo_aes192_encrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 0 random words, answers 0417ed9c375407eb"
 
@@ -10202,6 +10430,8 @@ duo_aes192_encrypt_shares:
     .balign 4
     .type duo_finish.39, %function
 duo_finish.39:
+    .cfi_startproc
+    .cfi_return_column 5
     lw a0, 0(a2)                        /* memory fixsliced.duo:43 */
     lw a1, 16(a2)                       /* memory */
     lw a3, 4(a2)                        /* memory */
@@ -10209,6 +10439,7 @@ duo_finish.39:
     lw a5, 8(a2)                        /* memory */
     lw s1, 24(a2)                       /* memory */
     sw t0, 464(sp)                      /* spill */
+    .cfi_offset 5, 464
     lw t0, 12(a2)                       /* memory */
     sw t2, 468(sp)                      /* spill */
     lw t2, 28(a2)                       /* memory */
@@ -10332,6 +10563,7 @@ duo_reveal.31:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_finish.39, . - duo_finish.39
     duo_record duo_finish.39, "routine", duo_reveal.24, duo_reveal.25, duo_reveal.26, duo_reveal.27, duo_reveal.28, duo_reveal.29, duo_reveal.30, duo_reveal.31
 
@@ -10347,10 +10579,15 @@ duo_reveal.31:
     .globl duo_aes192_xor_batch
     .type duo_aes192_xor_batch, %function
 duo_aes192_xor_batch:
+    .cfi_startproc
     addi sp, sp, -676                   /* control duo_aes.duo:74 */
+    .cfi_def_cfa_offset 676
     sw s0, 664(sp)                      /* control */
+    .cfi_offset 8, -12
     sw s1, 668(sp)                      /* control */
+    .cfi_offset 9, -8
     sw ra, 672(sp)                      /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 4                      /* control */
     addi ra, zero, 11                   /* control */
@@ -10590,10 +10827,15 @@ duo_aes192_xor_batch:
     lw s1, 668(sp)                      /* control */
     lw s0, 664(sp)                      /* control */
     addi sp, sp, 676                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes192_xor_batch, . - duo_aes192_xor_batch
     duo_record duo_aes192_xor_batch, "duo_aes192_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [[u32; 8]; 13] under 4 masks), 32 random words, answers 353c12f6d17b8544"
 
@@ -10609,10 +10851,15 @@ duo_aes192_xor_batch:
     .globl duo_aes192_decrypt_batch
     .type duo_aes192_decrypt_batch, %function
 duo_aes192_decrypt_batch:
+    .cfi_startproc
     addi sp, sp, -636                   /* control duo_aes.duo:79 */
+    .cfi_def_cfa_offset 636
     sw s0, 624(sp)                      /* control */
+    .cfi_offset 8, -12
     sw s1, 628(sp)                      /* control */
+    .cfi_offset 9, -8
     sw ra, 632(sp)                      /* control */
+    .cfi_offset 1, -4
     addi t1, sp, 0                      /* control */
     addi ra, zero, 13                   /* control */
 .Lduo_aes192_decrypt_batch_enter:
@@ -10779,10 +11026,15 @@ duo_aes192_decrypt_batch:
     lw s1, 628(sp)                      /* control */
     lw s0, 624(sp)                      /* control */
     addi sp, sp, 636                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes192_decrypt_batch, . - duo_aes192_decrypt_batch
     duo_record duo_aes192_decrypt_batch, "duo_aes192_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 8 random words, answers f90007b5ae0e6413"
 
@@ -10798,10 +11050,15 @@ duo_aes192_decrypt_batch:
     .globl duo_aes192_decrypt_shares
     .type duo_aes192_decrypt_shares, %function
 duo_aes192_decrypt_shares:
+    .cfi_startproc
     addi sp, sp, -636                   /* control duo_aes.duo:84 */
+    .cfi_def_cfa_offset 636
     sw s0, 624(sp)                      /* control */
+    .cfi_offset 8, -12
     sw s1, 628(sp)                      /* control */
+    .cfi_offset 9, -8
     sw ra, 632(sp)                      /* control */
+    .cfi_offset 1, -4
     addi t1, sp, 0                      /* control */
     addi ra, zero, 13                   /* control */
 .Lduo_aes192_decrypt_shares_enter:
@@ -10968,10 +11225,15 @@ duo_aes192_decrypt_shares:
     lw s1, 628(sp)                      /* control */
     lw s0, 624(sp)                      /* control */
     addi sp, sp, 636                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes192_decrypt_shares, . - duo_aes192_decrypt_shares
     duo_record duo_aes192_decrypt_shares, "duo_aes192_decrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 0 random words, answers f90007b5ae0e6413"
 
@@ -10987,10 +11249,15 @@ duo_aes192_decrypt_shares:
     .globl duo_aes256_expand
     .type duo_aes256_expand, %function
 duo_aes256_expand:
+    .cfi_startproc
     addi sp, sp, -1116                  /* control duo_aes.duo:89 */
+    .cfi_def_cfa_offset 1116
     sw s0, 1104(sp)                     /* control */
+    .cfi_offset 8, -12
     sw s1, 1108(sp)                     /* control */
+    .cfi_offset 9, -8
     sw ra, 1112(sp)                     /* control */
+    .cfi_offset 1, -4
     addi t1, sp, 0                      /* control */
     addi ra, zero, 23                   /* control */
 .Lduo_aes256_expand_enter:
@@ -11252,10 +11519,15 @@ duo_aes256_expand:
     lw s1, 1108(sp)                     /* control */
     lw s0, 1104(sp)                     /* control */
     addi sp, sp, 1116                   /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes256_expand, . - duo_aes256_expand
     duo_record duo_aes256_expand, "duo_aes256_expand(out keys: [[u32; 8]; 15] under 4 masks, independent key: [u32; 8]), 7 random words, answers 466615adca59602c"
 
@@ -11271,10 +11543,15 @@ duo_aes256_expand:
     .globl duo_aes256_remask
     .type duo_aes256_remask, %function
 duo_aes256_remask:
+    .cfi_startproc
     addi sp, sp, -80                    /* control duo_aes.duo:93 */
+    .cfi_def_cfa_offset 80
     sw s0, 68(sp)                       /* control */
+    .cfi_offset 8, -12
     sw s1, 72(sp)                       /* control */
+    .cfi_offset 9, -8
     sw ra, 76(sp)                       /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -11448,10 +11725,15 @@ duo_aes256_remask:
     lw s1, 72(sp)                       /* control */
     lw s0, 68(sp)                       /* control */
     addi sp, sp, 80                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes256_remask, . - duo_aes256_remask
     duo_record duo_aes256_remask, "duo_aes256_remask(independent inout keys: [[u32; 8]; 15] under 4 masks), 4 random words, answers 29d8098bb0478d4f"
 
@@ -11467,10 +11749,15 @@ duo_aes256_remask:
     .globl duo_aes256_encrypt_batch
     .type duo_aes256_encrypt_batch, %function
 duo_aes256_encrypt_batch:
+    .cfi_startproc
     addi sp, sp, -660                   /* control duo_aes.duo:97 */
+    .cfi_def_cfa_offset 660
     sw s0, 648(sp)                      /* control */
+    .cfi_offset 8, -12
     sw s1, 652(sp)                      /* control */
+    .cfi_offset 9, -8
     sw ra, 656(sp)                      /* control */
+    .cfi_offset 1, -4
     addi t1, sp, 0                      /* control */
     addi ra, zero, 9                    /* control */
 .Lduo_aes256_encrypt_batch_enter:
@@ -11662,10 +11949,15 @@ duo_aes256_encrypt_batch:
     lw s1, 652(sp)                      /* control */
     lw s0, 648(sp)                      /* control */
     addi sp, sp, 660                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes256_encrypt_batch, . - duo_aes256_encrypt_batch
     duo_record duo_aes256_encrypt_batch, "duo_aes256_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 8 random words, answers c24a7705ce9df5be"
 
@@ -11681,10 +11973,15 @@ duo_aes256_encrypt_batch:
     .globl duo_aes256_encrypt_shares
     .type duo_aes256_encrypt_shares, %function
 duo_aes256_encrypt_shares:
+    .cfi_startproc
     addi sp, sp, -660                   /* control duo_aes.duo:102 */
+    .cfi_def_cfa_offset 660
     sw s0, 648(sp)                      /* control */
+    .cfi_offset 8, -12
     sw s1, 652(sp)                      /* control */
+    .cfi_offset 9, -8
     sw ra, 656(sp)                      /* control */
+    .cfi_offset 1, -4
     addi t1, sp, 0                      /* control */
     addi ra, zero, 9                    /* control */
 .Lduo_aes256_encrypt_shares_enter:
@@ -11876,10 +12173,15 @@ duo_aes256_encrypt_shares:
     lw s1, 652(sp)                      /* control */
     lw s0, 648(sp)                      /* control */
     addi sp, sp, 660                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes256_encrypt_shares, . - duo_aes256_encrypt_shares
     duo_record duo_aes256_encrypt_shares, "duo_aes256_encrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 0 random words, answers c24a7705ce9df5be"
 
@@ -11895,10 +12197,15 @@ duo_aes256_encrypt_shares:
     .globl duo_aes256_xor_batch
     .type duo_aes256_xor_batch, %function
 duo_aes256_xor_batch:
+    .cfi_startproc
     addi sp, sp, -676                   /* control duo_aes.duo:107 */
+    .cfi_def_cfa_offset 676
     sw s0, 664(sp)                      /* control */
+    .cfi_offset 8, -12
     sw s1, 668(sp)                      /* control */
+    .cfi_offset 9, -8
     sw ra, 672(sp)                      /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 4                      /* control */
     addi ra, zero, 11                   /* control */
@@ -12112,10 +12419,15 @@ duo_aes256_xor_batch:
     lw s1, 668(sp)                      /* control */
     lw s0, 664(sp)                      /* control */
     addi sp, sp, 676                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes256_xor_batch, . - duo_aes256_xor_batch
     duo_record duo_aes256_xor_batch, "duo_aes256_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [[u32; 8]; 15] under 4 masks), 32 random words, answers b66cabf7bac3e6fc"
 
@@ -12131,10 +12443,15 @@ duo_aes256_xor_batch:
     .globl duo_aes256_decrypt_batch
     .type duo_aes256_decrypt_batch, %function
 duo_aes256_decrypt_batch:
+    .cfi_startproc
     addi sp, sp, -636                   /* control duo_aes.duo:112 */
+    .cfi_def_cfa_offset 636
     sw s0, 624(sp)                      /* control */
+    .cfi_offset 8, -12
     sw s1, 628(sp)                      /* control */
+    .cfi_offset 9, -8
     sw ra, 632(sp)                      /* control */
+    .cfi_offset 1, -4
     addi t1, sp, 0                      /* control */
     addi ra, zero, 13                   /* control */
 .Lduo_aes256_decrypt_batch_enter:
@@ -12275,10 +12592,15 @@ duo_aes256_decrypt_batch:
     lw s1, 628(sp)                      /* control */
     lw s0, 624(sp)                      /* control */
     addi sp, sp, 636                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes256_decrypt_batch, . - duo_aes256_decrypt_batch
     duo_record duo_aes256_decrypt_batch, "duo_aes256_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 8 random words, answers 9bc46526513cdf16"
 
@@ -12294,10 +12616,15 @@ duo_aes256_decrypt_batch:
     .globl duo_aes256_decrypt_shares
     .type duo_aes256_decrypt_shares, %function
 duo_aes256_decrypt_shares:
+    .cfi_startproc
     addi sp, sp, -636                   /* control duo_aes.duo:117 */
+    .cfi_def_cfa_offset 636
     sw s0, 624(sp)                      /* control */
+    .cfi_offset 8, -12
     sw s1, 628(sp)                      /* control */
+    .cfi_offset 9, -8
     sw ra, 632(sp)                      /* control */
+    .cfi_offset 1, -4
     addi t1, sp, 0                      /* control */
     addi ra, zero, 13                   /* control */
 .Lduo_aes256_decrypt_shares_enter:
@@ -12438,10 +12765,15 @@ duo_aes256_decrypt_shares:
     lw s1, 628(sp)                      /* control */
     lw s0, 624(sp)                      /* control */
     addi sp, sp, 636                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes256_decrypt_shares, . - duo_aes256_decrypt_shares
     duo_record duo_aes256_decrypt_shares, "duo_aes256_decrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 0 random words, answers 9bc46526513cdf16"
 

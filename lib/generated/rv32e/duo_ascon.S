@@ -11,6 +11,14 @@
     .option push
     .option norvc
     .option norelax
+#if defined(__clang__) || defined(__linux__)
+    .pushsection .note.GNU-stack, "", %progbits
+    .popsection
+#endif
+    .cfi_sections .debug_frame
+#if (defined(__PIC__) || defined(__ARM_ROPI)) && !defined(DUO_FIXED_ADDRESS)
+#error "This code from duomask is not position-independent. Define DUO_FIXED_ADDRESS if it runs where it is linked"
+#endif
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -95,6 +103,8 @@ duo_call.leave:
     .balign 4
     .type duo_interleave.0, %function
 duo_interleave.0:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear duo_ascon.duo:11 */
     srli a3, t1, 16
     xor a3, t2, a3
@@ -181,6 +191,7 @@ duo_interleave.0:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_interleave.0, . - duo_interleave.0
     duo_record duo_interleave.0, "routine"
 
@@ -188,6 +199,8 @@ duo_interleave.0:
     .balign 4
     .type duo_interleave.1, %function
 duo_interleave.1:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear duo_ascon.duo:11 */
     srli a0, t1, 16
     xor a0, t2, a0
@@ -233,6 +246,7 @@ duo_interleave.1:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_interleave.1, . - duo_interleave.1
     duo_record duo_interleave.1, "routine"
 
@@ -240,6 +254,8 @@ duo_interleave.1:
     .balign 4
     .type duo_last_rounds.2, %function
 duo_last_rounds.2:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear */
     sw t1, 80(sp)                       /* spill */
     sw t2, 84(sp)                       /* spill */
@@ -247,6 +263,7 @@ duo_last_rounds.2:
     sw a0, 88(sp)                       /* spill */
     sw a3, 96(sp)                       /* spill */
     sw t0, 104(sp)                      /* spill */
+    .cfi_offset 5, 104
     sw a4, 100(sp)                      /* spill */
     addi t0, zero, 12                   /* control */
     lw t1, 24(sp)                       /* spill */
@@ -692,6 +709,7 @@ duo_last_rounds.2:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_last_rounds.2, . - duo_last_rounds.2
     duo_record duo_last_rounds.2, "routine"
 
@@ -707,10 +725,15 @@ duo_last_rounds.2:
     .globl duo_ascon_initialise
     .type duo_ascon_initialise, %function
 duo_ascon_initialise:
+    .cfi_startproc
     addi sp, sp, -264                   /* control duo_ascon.duo:33 */
+    .cfi_def_cfa_offset 264
     sw s0, 252(sp)                      /* control */
+    .cfi_offset 8, -12
     sw s1, 256(sp)                      /* control */
+    .cfi_offset 9, -8
     sw ra, 260(sp)                      /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     addi t1, sp, 12                     /* control */
@@ -1024,10 +1047,15 @@ duo_ascon_initialise:
     lw s1, 256(sp)                      /* control */
     lw s0, 252(sp)                      /* control */
     addi sp, sp, 264                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ascon_initialise, . - duo_ascon_initialise
     duo_record duo_ascon_initialise, "duo_ascon_initialise(out state: [[u32; 2]; 5], independent key: [u32; 4], public nonce: [u32; 4]), 10 random words, answers 4acbade3c74ae322"
 
@@ -1043,9 +1071,13 @@ duo_ascon_initialise:
     .globl duo_ascon_copy
     .type duo_ascon_copy, %function
 duo_ascon_copy:
+    .cfi_startproc
     addi sp, sp, -16                    /* control duo_ascon.duo:39 */
+    .cfi_def_cfa_offset 16
     sw s0, 8(sp)                        /* control */
+    .cfi_offset 8, -8
     sw ra, 12(sp)                       /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -1160,10 +1192,14 @@ duo_ascon_copy:
     lw ra, 12(sp)                       /* control */
     lw s0, 8(sp)                        /* control */
     addi sp, sp, 16                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ascon_copy, . - duo_ascon_copy
     duo_record duo_ascon_copy, "duo_ascon_copy(out copy: [u32; 10], state: [u32; 10]), 10 random words, answers 515ea50612486809"
 
@@ -1171,6 +1207,8 @@ duo_ascon_copy:
     .balign 4
     .type duo_last_rounds.5, %function
 duo_last_rounds.5:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear */
     sw t1, 80(sp)                       /* spill */
     sw t2, 84(sp)                       /* spill */
@@ -1178,6 +1216,7 @@ duo_last_rounds.5:
     sw a0, 88(sp)                       /* spill */
     sw a3, 96(sp)                       /* spill */
     sw t0, 104(sp)                      /* spill */
+    .cfi_offset 5, 104
     sw a4, 100(sp)                      /* spill */
     addi t0, zero, 8                    /* control */
     lw t1, 24(sp)                       /* spill */
@@ -1623,6 +1662,7 @@ duo_last_rounds.5:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_last_rounds.5, . - duo_last_rounds.5
     duo_record duo_last_rounds.5, "routine"
 
@@ -1638,10 +1678,15 @@ duo_last_rounds.5:
     .globl duo_ascon_absorb
     .type duo_ascon_absorb, %function
 duo_ascon_absorb:
+    .cfi_startproc
     addi sp, sp, -276                   /* control duo_ascon.duo:43 */
+    .cfi_def_cfa_offset 276
     sw s0, 264(sp)                      /* control */
+    .cfi_offset 8, -12
     sw s1, 268(sp)                      /* control */
+    .cfi_offset 9, -8
     sw ra, 272(sp)                      /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 4                      /* control */
     addi ra, zero, 5                    /* control */
@@ -1926,10 +1971,15 @@ duo_ascon_absorb:
     lw s1, 268(sp)                      /* control */
     lw s0, 264(sp)                      /* control */
     addi sp, sp, 276                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ascon_absorb, . - duo_ascon_absorb
     duo_record duo_ascon_absorb, "duo_ascon_absorb(inout state: [[u32; 2]; 5], public data: [u32; 4], public keep: u32, public separator: u1), 10 random words, answers 13ae38ccf0d553d8"
 
@@ -1937,6 +1987,8 @@ duo_ascon_absorb:
     .balign 4
     .type duo_deinterleave.7, %function
 duo_deinterleave.7:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear duo_ascon.duo:12 */
     srli a0, t1, 1
     xor a0, t2, a0
@@ -1998,6 +2050,7 @@ duo_deinterleave.7:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_deinterleave.7, . - duo_deinterleave.7
     duo_record duo_deinterleave.7, "routine"
 
@@ -2013,10 +2066,15 @@ duo_deinterleave.7:
     .globl duo_ascon_exchange
     .type duo_ascon_exchange, %function
 duo_ascon_exchange:
+    .cfi_startproc
     addi sp, sp, -312                   /* control duo_ascon.duo:48 */
+    .cfi_def_cfa_offset 312
     sw s0, 300(sp)                      /* control */
+    .cfi_offset 8, -12
     sw s1, 304(sp)                      /* control */
+    .cfi_offset 9, -8
     sw ra, 308(sp)                      /* control */
+    .cfi_offset 1, -4
     addi t1, sp, 0                      /* control */
     addi ra, zero, 5                    /* control */
 .Lduo_ascon_exchange_enter:
@@ -2357,10 +2415,15 @@ duo_reveal.3:
     lw s1, 304(sp)                      /* control */
     lw s0, 300(sp)                      /* control */
     addi sp, sp, 312                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ascon_exchange, . - duo_ascon_exchange
     duo_record duo_ascon_exchange, "duo_ascon_exchange(inout state: [[u32; 2]; 5], public inout data: [u32; 4], public keep: u32, public separator: u1), 10 random words, answers df3810fc58b4eff1", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3
 
@@ -2376,10 +2439,15 @@ duo_reveal.3:
     .globl duo_ascon_release
     .type duo_ascon_release, %function
 duo_ascon_release:
+    .cfi_startproc
     addi sp, sp, -80                    /* control duo_ascon.duo:56 */
+    .cfi_def_cfa_offset 80
     sw s0, 68(sp)                       /* control */
+    .cfi_offset 8, -12
     sw s1, 72(sp)                       /* control */
+    .cfi_offset 9, -8
     sw ra, 76(sp)                       /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -2585,10 +2653,15 @@ duo_reveal.7:
     lw s1, 72(sp)                       /* control */
     lw s0, 68(sp)                       /* control */
     addi sp, sp, 80                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ascon_release, . - duo_ascon_release
     duo_record duo_ascon_release, "duo_ascon_release(public inout data: [u32; 4], rate: [[u32; 2]; 2], public select: [u32; 4]), 1 random word, answers 99f9f61d0478e921", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
@@ -2596,6 +2669,8 @@ duo_reveal.7:
     .balign 4
     .type duo_deinterleave.10, %function
 duo_deinterleave.10:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear duo_ascon.duo:12 */
     srli a3, t1, 1
     xor a3, t2, a3
@@ -2688,6 +2763,7 @@ duo_deinterleave.10:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_deinterleave.10, . - duo_deinterleave.10
     duo_record duo_deinterleave.10, "routine"
 
@@ -2703,10 +2779,15 @@ duo_deinterleave.10:
     .globl duo_ascon_finalise
     .type duo_ascon_finalise, %function
 duo_ascon_finalise:
+    .cfi_startproc
     addi sp, sp, -312                   /* control duo_ascon.duo:61 */
+    .cfi_def_cfa_offset 312
     sw s0, 300(sp)                      /* control */
+    .cfi_offset 8, -12
     sw s1, 304(sp)                      /* control */
+    .cfi_offset 9, -8
     sw ra, 308(sp)                      /* control */
+    .cfi_offset 1, -4
     addi t1, sp, 0                      /* control */
     addi ra, zero, 5                    /* control */
 .Lduo_ascon_finalise_enter:
@@ -3128,10 +3209,15 @@ duo_ascon_finalise:
     lw s1, 304(sp)                      /* control */
     lw s0, 300(sp)                      /* control */
     addi sp, sp, 312                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ascon_finalise, . - duo_ascon_finalise
     duo_record duo_ascon_finalise, "duo_ascon_finalise(out tag: [u32; 4], state: [[u32; 2]; 5], independent key: [u32; 4], public data: [u32; 4], public keep: [u32; 4], public separator: u1), 10 random words, answers 50ffdfcdc77cec46"
 

@@ -11,6 +11,14 @@
     .option push
     .option norvc
     .option norelax
+#if defined(__clang__) || defined(__linux__)
+    .pushsection .note.GNU-stack, "", %progbits
+    .popsection
+#endif
+    .cfi_sections .debug_frame
+#if (defined(__PIC__) || defined(__ARM_ROPI)) && !defined(DUO_FIXED_ADDRESS)
+#error "This code from duomask is not position-independent. Define DUO_FIXED_ADDRESS if it runs where it is linked"
+#endif
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -103,10 +111,15 @@ duo_call.leave:
     .globl duo_chacha20_remask
     .type duo_chacha20_remask, %function
 duo_chacha20_remask:
+    .cfi_startproc
     addi sp, sp, -28                    /* control duo_chacha20.duo:8 */
+    .cfi_def_cfa_offset 28
     sw s0, 16(sp)                       /* control */
+    .cfi_offset 8, -12
     sw s1, 20(sp)                       /* control */
+    .cfi_offset 9, -8
     sw ra, 24(sp)                       /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -204,10 +217,15 @@ duo_chacha20_remask:
     lw s1, 20(sp)                       /* control */
     lw s0, 16(sp)                       /* control */
     addi sp, sp, 28                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_chacha20_remask, . - duo_chacha20_remask
     duo_record duo_chacha20_remask, "duo_chacha20_remask(independent inout key: [u32; 8]), 8 random words, answers 98547c75b6939a8e"
 
@@ -215,6 +233,8 @@ duo_chacha20_remask:
     .balign 4
     .type duo_called_step.1, %function
 duo_called_step.1:
+    .cfi_startproc
+    .cfi_return_column 5
     or s1, zero, zero                   /* clear sliced.duo:13 */
     lw s1, 4(a2)                        /* memory */
     or zero, zero, zero                 /* clear */
@@ -230,6 +250,7 @@ duo_called_step.1:
     or a5, a1, s1
     xor t2, a5, t2
     sw t0, 40(sp)                       /* spill */
+    .cfi_offset 5, 40
     xor t0, a4, a0
     sw t0, 48(sp)                       /* spill */
     and a0, a4, a0
@@ -464,6 +485,7 @@ duo_called_step.1:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_called_step.1, . - duo_called_step.1
     duo_record duo_called_step.1, "routine"
 
@@ -479,10 +501,15 @@ duo_called_step.1:
     .globl duo_chacha20_block
     .type duo_chacha20_block, %function
 duo_chacha20_block:
+    .cfi_startproc
     addi sp, sp, -536                   /* control duo_chacha20.duo:13 */
+    .cfi_def_cfa_offset 536
     sw s0, 524(sp)                      /* control */
+    .cfi_offset 8, -12
     sw s1, 528(sp)                      /* control */
+    .cfi_offset 9, -8
     sw ra, 532(sp)                      /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 4                      /* control */
     addi ra, zero, 10                   /* control */
@@ -2143,10 +2170,15 @@ duo_chacha20_block:
     lw s1, 528(sp)                      /* control */
     lw s0, 524(sp)                      /* control */
     addi sp, sp, 536                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_chacha20_block, . - duo_chacha20_block
     duo_record duo_chacha20_block, "duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 20 random words, answers bd8346aaa1ea1ef3"
 
@@ -2162,10 +2194,15 @@ duo_chacha20_block:
     .globl duo_chacha20_small_block
     .type duo_chacha20_small_block, %function
 duo_chacha20_small_block:
+    .cfi_startproc
     addi sp, sp, -504                   /* control duo_chacha20.duo:18 */
+    .cfi_def_cfa_offset 504
     sw s0, 492(sp)                      /* control */
+    .cfi_offset 8, -12
     sw s1, 496(sp)                      /* control */
+    .cfi_offset 9, -8
     sw ra, 500(sp)                      /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     addi t1, sp, 12                     /* control */
@@ -2958,10 +2995,15 @@ duo_chacha20_small_block:
     lw s1, 496(sp)                      /* control */
     lw s0, 492(sp)                      /* control */
     addi sp, sp, 504                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_chacha20_small_block, . - duo_chacha20_small_block
     duo_record duo_chacha20_small_block, "duo_chacha20_small_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 20 random words, answers bd8346aaa1ea1ef3"
 
@@ -2977,10 +3019,15 @@ duo_chacha20_small_block:
     .globl duo_chacha20_xor_block
     .type duo_chacha20_xor_block, %function
 duo_chacha20_xor_block:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_chacha20.duo:22 */
+    .cfi_def_cfa_offset 32
     sw s0, 20(sp)                       /* control */
+    .cfi_offset 8, -12
     sw s1, 24(sp)                       /* control */
+    .cfi_offset 9, -8
     sw ra, 28(sp)                       /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -3061,10 +3108,15 @@ duo_reveal.3:
     lw s1, 24(sp)                       /* control */
     lw s0, 20(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_chacha20_xor_block, . - duo_chacha20_xor_block
     duo_record duo_chacha20_xor_block, "duo_chacha20_xor_block(public out output: [u32; 16], public input: [u32; 16], independent keystream: [u32; 16]), 0 random words, answers 98c557700f83f7e7", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3
 
@@ -3072,6 +3124,8 @@ duo_reveal.3:
     .balign 4
     .type duo_transpose.5, %function
 duo_transpose.5:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear bitsliced.duo:49 */
     srli s1, t1, 1
     xor s1, t2, s1
@@ -3091,6 +3145,7 @@ duo_transpose.5:
     xor a1, a0, a1
     lui s0, 0x33333                     /* control */
     sw t0, 84(sp)                       /* spill */
+    .cfi_offset 5, 84
     lw a5, 76(sp)                       /* spill */
     addi s0, s0, 819                    /* control */
     and t0, a1, s0
@@ -3162,6 +3217,7 @@ duo_transpose.5:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_transpose.5, . - duo_transpose.5
     duo_record duo_transpose.5, "routine"
 
@@ -3169,6 +3225,8 @@ duo_transpose.5:
     .balign 4
     .type duo_spread.6, %function
 duo_spread.6:
+    .cfi_startproc
+    .cfi_return_column 5
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
@@ -3205,6 +3263,7 @@ duo_spread.6:
     addi a5, a5, -1                     /* control */
     and a1, a1, a5
     sw t0, 76(sp)                       /* spill */
+    .cfi_offset 5, 76
     xor t0, a0, a1
     lw a0, 4(a2)                        /* memory */
     sw t0, 112(sp)                      /* memory */
@@ -3436,6 +3495,7 @@ duo_spread.6:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_spread.6, . - duo_spread.6
     duo_record duo_spread.6, "routine"
 
@@ -3443,8 +3503,11 @@ duo_spread.6:
     .balign 4
     .type duo_enter.7, %function
 duo_enter.7:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear */
     sw t0, 76(sp)                       /* spill */
+    .cfi_offset 5, 76
     addi t0, zero, 4                    /* control */
     lui t2, 4080                        /* control */
     addi t2, t2, 255                    /* control */
@@ -3551,6 +3614,7 @@ duo_enter.7:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_enter.7, . - duo_enter.7
     duo_record duo_enter.7, "routine"
 
@@ -3558,6 +3622,8 @@ duo_enter.7:
     .balign 4
     .type duo_step.8, %function
 duo_step.8:
+    .cfi_startproc
+    .cfi_return_column 5
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or a5, zero, zero                   /* clear */
@@ -3572,6 +3638,7 @@ duo_step.8:
     lw a1, 0(a2)                        /* memory rows.duo:36 */
     lw a3, 12(s0)                       /* memory bitsliced.duo:20 */
     sw t0, 76(sp)                       /* spill rows.duo:36 */
+    .cfi_offset 5, 76
     xor a0, a4, a0
     and t0, a0, s1
     xor a5, a4, a3
@@ -4200,6 +4267,7 @@ duo_step.8:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_step.8, . - duo_step.8
     duo_record duo_step.8, "routine"
 
@@ -4207,6 +4275,8 @@ duo_step.8:
     .balign 4
     .type duo_step.9, %function
 duo_step.9:
+    .cfi_startproc
+    .cfi_return_column 5
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or a5, zero, zero                   /* clear */
@@ -4224,6 +4294,7 @@ duo_step.9:
     slli s1, s1, 24
     or s1, a3, s1
     sw t0, 76(sp)                       /* spill */
+    .cfi_offset 5, 76
     srli t0, a4, 8
     slli a3, a4, 24
     lw a4, 24(a2)                       /* memory */
@@ -5185,6 +5256,7 @@ duo_step.9:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_step.9, . - duo_step.9
     duo_record duo_step.9, "routine"
 
@@ -5192,11 +5264,14 @@ duo_step.9:
     .balign 4
     .type duo_add.10, %function
 duo_add.10:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t1, 4(a2)                        /* memory bitsliced.duo:30 */
     lw t2, 12(a2)                       /* memory */
     lw a0, 12(s0)                       /* memory */
     sw t1, 76(sp)                       /* spill */
     sw t0, 80(sp)                       /* spill */
+    .cfi_offset 5, 80
     addi t0, zero, 16                   /* control */
     lw t1, 32(sp)                       /* spill */
     lw a1, 40(sp)                       /* spill */
@@ -5298,6 +5373,7 @@ duo_add.10:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_add.10, . - duo_add.10
     duo_record duo_add.10, "routine"
 
@@ -5305,10 +5381,13 @@ duo_add.10:
     .balign 4
     .type duo_leave.11, %function
 duo_leave.11:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t1, 4(a2)                        /* memory rows.duo:24 */
     lw t2, 12(a2)                       /* memory */
     sw t1, 76(sp)                       /* spill */
     sw t0, 80(sp)                       /* spill */
+    .cfi_offset 5, 80
     addi t0, zero, 8                    /* control */
     lui t1, 4080                        /* control */
     addi t1, t1, 255                    /* control */
@@ -5447,6 +5526,7 @@ duo_reveal.7:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_leave.11, . - duo_leave.11
     duo_record duo_leave.11, "routine", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
@@ -5462,12 +5542,19 @@ duo_reveal.7:
     .globl duo_chacha20_xor_batch
     .type duo_chacha20_xor_batch, %function
 duo_chacha20_xor_batch:
+    .cfi_startproc
     addi sp, sp, -12                    /* control duo_chacha20.duo:34 */
+    .cfi_def_cfa_offset 12
     sw s0, 0(sp)                        /* control */
+    .cfi_offset 8, -12
     sw s1, 4(sp)                        /* control */
+    .cfi_offset 9, -8
     sw ra, 8(sp)                        /* control */
+    .cfi_offset 1, -4
     addi sp, sp, -2032                  /* control */
+    .cfi_def_cfa_offset 2044
     addi sp, sp, -68                    /* control */
+    .cfi_def_cfa_offset 2112
     addi t1, sp, 0                      /* control */
     addi ra, zero, 35                   /* control */
 .Lduo_chacha20_xor_batch_enter:
@@ -6119,15 +6206,22 @@ duo_chacha20_xor_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     addi sp, sp, 2032                   /* control */
+    .cfi_def_cfa_offset 80
     addi sp, sp, 68                     /* control */
+    .cfi_def_cfa_offset 12
     lw ra, 8(sp)                        /* control */
     lw s1, 4(sp)                        /* control */
     lw s0, 0(sp)                        /* control */
     addi sp, sp, 12                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_chacha20_xor_batch, . - duo_chacha20_xor_batch
     duo_record duo_chacha20_xor_batch, "duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 14 random words, answers 968f2e8b3efd4778"
 
@@ -6143,8 +6237,11 @@ duo_chacha20_xor_batch:
     .globl duo_chacha20_xor_byte_0
     .type duo_chacha20_xor_byte_0, %function
 duo_chacha20_xor_byte_0:
+    .cfi_startproc
     addi sp, sp, -12                    /* control duo_chacha20.duo:45 */
+    .cfi_def_cfa_offset 12
     sw ra, 8(sp)                        /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -6175,10 +6272,13 @@ duo_reveal.8:
     or zero, zero, zero                 /* clear */
     lw ra, 8(sp)                        /* control */
     addi sp, sp, 12                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_chacha20_xor_byte_0, . - duo_chacha20_xor_byte_0
     duo_record duo_chacha20_xor_byte_0, "duo_chacha20_xor_byte_0(public inout data: u8, keystream: u32), 0 random words, answers 33c11fa972de29ec", duo_reveal.8
 
@@ -6194,9 +6294,13 @@ duo_reveal.8:
     .globl duo_chacha20_xor_byte_1
     .type duo_chacha20_xor_byte_1, %function
 duo_chacha20_xor_byte_1:
+    .cfi_startproc
     addi sp, sp, -16                    /* control duo_chacha20.duo:46 */
+    .cfi_def_cfa_offset 16
     sw s0, 8(sp)                        /* control */
+    .cfi_offset 8, -8
     sw ra, 12(sp)                       /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -6228,10 +6332,14 @@ duo_reveal.9:
     lw ra, 12(sp)                       /* control */
     lw s0, 8(sp)                        /* control */
     addi sp, sp, 16                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_chacha20_xor_byte_1, . - duo_chacha20_xor_byte_1
     duo_record duo_chacha20_xor_byte_1, "duo_chacha20_xor_byte_1(public inout data: u8, keystream: u32), 0 random words, answers 71943f7ead8590d8", duo_reveal.9
 
@@ -6247,8 +6355,11 @@ duo_reveal.9:
     .globl duo_chacha20_xor_byte_2
     .type duo_chacha20_xor_byte_2, %function
 duo_chacha20_xor_byte_2:
+    .cfi_startproc
     addi sp, sp, -12                    /* control duo_chacha20.duo:47 */
+    .cfi_def_cfa_offset 12
     sw ra, 8(sp)                        /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -6279,10 +6390,13 @@ duo_reveal.10:
     or zero, zero, zero                 /* clear */
     lw ra, 8(sp)                        /* control */
     addi sp, sp, 12                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_chacha20_xor_byte_2, . - duo_chacha20_xor_byte_2
     duo_record duo_chacha20_xor_byte_2, "duo_chacha20_xor_byte_2(public inout data: u8, keystream: u32), 0 random words, answers 27049615d918272c", duo_reveal.10
 
@@ -6298,9 +6412,13 @@ duo_reveal.10:
     .globl duo_chacha20_xor_byte_3
     .type duo_chacha20_xor_byte_3, %function
 duo_chacha20_xor_byte_3:
+    .cfi_startproc
     addi sp, sp, -16                    /* control duo_chacha20.duo:48 */
+    .cfi_def_cfa_offset 16
     sw s0, 8(sp)                        /* control */
+    .cfi_offset 8, -8
     sw ra, 12(sp)                       /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -6332,10 +6450,14 @@ duo_reveal.11:
     lw ra, 12(sp)                       /* control */
     lw s0, 8(sp)                        /* control */
     addi sp, sp, 16                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_chacha20_xor_byte_3, . - duo_chacha20_xor_byte_3
     duo_record duo_chacha20_xor_byte_3, "duo_chacha20_xor_byte_3(public inout data: u8, keystream: u32), 0 random words, answers d454b09a7ebe2838", duo_reveal.11
 

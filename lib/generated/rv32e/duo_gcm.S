@@ -11,6 +11,11 @@
     .option push
     .option norvc
     .option norelax
+#if defined(__clang__) || defined(__linux__)
+    .pushsection .note.GNU-stack, "", %progbits
+    .popsection
+#endif
+    .cfi_sections .debug_frame
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -95,6 +100,8 @@ duo_call.leave:
     .balign 4
     .type duo_with_secret.0, %function
 duo_with_secret.0:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear field.duo:18 */
     slli s1, t1, 31
     srai s1, s1, 31
@@ -104,6 +111,7 @@ duo_with_secret.0:
     slli a0, t1, 30                     /* field.duo:18 */
     srai a0, a0, 31
     sw t0, 44(sp)                       /* spill */
+    .cfi_offset 5, 44
     and t0, t2, a0
     or a4, zero, zero                   /* clear field.duo:19 */
     slli a4, t0, 1
@@ -1027,6 +1035,7 @@ duo_with_secret.0:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_with_secret.0, . - duo_with_secret.0
     duo_record duo_with_secret.0, "routine"
 
@@ -1034,6 +1043,8 @@ duo_with_secret.0:
     .balign 4
     .type duo_multiply.1, %function
 duo_multiply.1:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear words.duo:4 */
     lui a2, 4080                        /* control */
     addi a2, a2, 255                    /* control */
@@ -1047,6 +1058,7 @@ duo_multiply.1:
     or zero, zero, zero                 /* clear */
     and t1, t1, a5
     sw t0, 188(sp)                      /* spill */
+    .cfi_offset 5, 188
     srli t0, t1, 24
     slli t1, t1, 8
     or t0, t0, t1
@@ -1873,6 +1885,7 @@ duo_multiply.1:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_multiply.1, . - duo_multiply.1
     duo_record duo_multiply.1, "routine"
 
@@ -1888,10 +1901,15 @@ duo_multiply.1:
     .globl duo_gcm_hash
     .type duo_gcm_hash, %function
 duo_gcm_hash:
+    .cfi_startproc
     addi sp, sp, -328                   /* control duo_gcm.duo:10 */
+    .cfi_def_cfa_offset 328
     sw s0, 316(sp)                      /* control */
+    .cfi_offset 8, -12
     sw s1, 320(sp)                      /* control */
+    .cfi_offset 9, -8
     sw ra, 324(sp)                      /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 4                      /* control */
     addi ra, zero, 6                    /* control */
@@ -2022,10 +2040,15 @@ duo_gcm_hash:
     lw s1, 320(sp)                      /* control */
     lw s0, 316(sp)                      /* control */
     addi sp, sp, 328                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_gcm_hash, . - duo_gcm_hash
     duo_record duo_gcm_hash, "duo_gcm_hash(inout state: [u32; 4], independent key: [u32; 4], public data: [u32; 4]), 8 random words, answers 0a40e417b1e7d9a7"
 
@@ -2033,12 +2056,15 @@ duo_gcm_hash:
     .balign 4
     .type duo_multiply.3, %function
 duo_multiply.3:
+    .cfi_startproc
+    .cfi_return_column 5
     or a5, zero, zero                   /* clear words.duo:4 */
     lw a5, 0(a2)                        /* memory */
     lui s0, 4080                        /* control */
     addi s0, s0, 255                    /* control */
     and s1, a5, s0
     sw t0, 184(sp)                      /* spill */
+    .cfi_offset 5, 184
     srli t0, s1, 8
     slli s1, s1, 24
     or t0, t0, s1
@@ -2877,6 +2903,7 @@ duo_multiply.3:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_multiply.3, . - duo_multiply.3
     duo_record duo_multiply.3, "routine"
 
@@ -2892,10 +2919,15 @@ duo_multiply.3:
     .globl duo_gcm_multiply
     .type duo_gcm_multiply, %function
 duo_gcm_multiply:
+    .cfi_startproc
     addi sp, sp, -324                   /* control duo_gcm.duo:14 */
+    .cfi_def_cfa_offset 324
     sw s0, 312(sp)                      /* control */
+    .cfi_offset 8, -12
     sw s1, 316(sp)                      /* control */
+    .cfi_offset 9, -8
     sw ra, 320(sp)                      /* control */
+    .cfi_offset 1, -4
     addi t1, sp, 0                      /* control */
     addi ra, zero, 6                    /* control */
 .Lduo_gcm_multiply_enter:
@@ -3036,10 +3068,15 @@ duo_gcm_multiply:
     lw s1, 316(sp)                      /* control */
     lw s0, 312(sp)                      /* control */
     addi sp, sp, 324                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_gcm_multiply, . - duo_gcm_multiply
     duo_record duo_gcm_multiply, "duo_gcm_multiply(out product: [u32; 4], x: [u32; 4], y: [u32; 4]), 12 random words, answers 5a6e40246dc17c17"
 
@@ -3055,9 +3092,13 @@ duo_gcm_multiply:
     .globl duo_gcm_remask
     .type duo_gcm_remask, %function
 duo_gcm_remask:
+    .cfi_startproc
     addi sp, sp, -16                    /* control duo_gcm.duo:18 */
+    .cfi_def_cfa_offset 16
     sw s0, 8(sp)                        /* control */
+    .cfi_offset 8, -8
     sw ra, 12(sp)                       /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -3110,10 +3151,14 @@ duo_gcm_remask:
     lw ra, 12(sp)                       /* control */
     lw s0, 8(sp)                        /* control */
     addi sp, sp, 16                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_gcm_remask, . - duo_gcm_remask
     duo_record duo_gcm_remask, "duo_gcm_remask(independent inout key: [u32; 4]), 4 random words, answers 42eddad063a2e2d2"
 
@@ -3121,11 +3166,14 @@ duo_gcm_remask:
     .balign 4
     .type duo_with_public.6, %function
 duo_with_public.6:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear field.duo:18 */
     slli s1, t1, 31
     srai s1, s1, 31
     and a5, t2, s1
     sw t0, 64(sp)                       /* spill */
+    .cfi_offset 5, 64
     slli t0, a0, 31
     srai t0, t0, 31
     sw s1, 68(sp)                       /* spill */
@@ -4175,6 +4223,7 @@ duo_with_public.6:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_with_public.6, . - duo_with_public.6
     duo_record duo_with_public.6, "routine"
 
@@ -4190,10 +4239,15 @@ duo_with_public.6:
     .globl duo_gcm_hash_batch
     .type duo_gcm_hash_batch, %function
 duo_gcm_hash_batch:
+    .cfi_startproc
     addi sp, sp, -768                   /* control duo_gcm.duo:23 */
+    .cfi_def_cfa_offset 768
     sw s0, 756(sp)                      /* control */
+    .cfi_offset 8, -12
     sw s1, 760(sp)                      /* control */
+    .cfi_offset 9, -8
     sw ra, 764(sp)                      /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 8                      /* control */
     addi ra, zero, 11                   /* control */
@@ -5983,10 +6037,15 @@ duo_gcm_hash_batch:
     lw s1, 760(sp)                      /* control */
     lw s0, 756(sp)                      /* control */
     addi sp, sp, 768                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_gcm_hash_batch, . - duo_gcm_hash_batch
     duo_record duo_gcm_hash_batch, "duo_gcm_hash_batch(inout state: [u32; 4], independent powers: [[u32; 4]; 4], public data: [[u32; 4]; 4]), 8 random words, answers 35d038b14c8790d0"
 
@@ -6002,10 +6061,15 @@ duo_gcm_hash_batch:
     .globl duo_gcm_count
     .type duo_gcm_count, %function
 duo_gcm_count:
+    .cfi_startproc
     addi sp, sp, -40                    /* control duo_gcm.duo:29 */
+    .cfi_def_cfa_offset 40
     sw s0, 28(sp)                       /* control */
+    .cfi_offset 8, -12
     sw s1, 32(sp)                       /* control */
+    .cfi_offset 9, -8
     sw ra, 36(sp)                       /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -6237,10 +6301,15 @@ duo_gcm_count:
     lw s1, 32(sp)                       /* control */
     lw s0, 28(sp)                       /* control */
     addi sp, sp, 40                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_gcm_count, . - duo_gcm_count
     duo_record duo_gcm_count, "duo_gcm_count(out counter: [u32; 4], first: [u32; 4], public steps: [u32; 4]), 4 random words, answers 8e1fb7e8e40aa1a2"
 

@@ -11,6 +11,11 @@
     .option push
     .option norvc
     .option norelax
+#if defined(__clang__) || defined(__linux__)
+    .pushsection .note.GNU-stack, "", %progbits
+    .popsection
+#endif
+    .cfi_sections .debug_frame
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -103,10 +108,15 @@ duo_call.leave:
     .globl duo_modes_mask
     .type duo_modes_mask, %function
 duo_modes_mask:
+    .cfi_startproc
     addi sp, sp, -20                    /* control duo_modes.duo:7 */
+    .cfi_def_cfa_offset 20
     sw s0, 8(sp)                        /* control */
+    .cfi_offset 8, -12
     sw s1, 12(sp)                       /* control */
+    .cfi_offset 9, -8
     sw ra, 16(sp)                       /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -162,10 +172,15 @@ duo_modes_mask:
     lw s1, 12(sp)                       /* control */
     lw s0, 8(sp)                        /* control */
     addi sp, sp, 20                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_modes_mask, . - duo_modes_mask
     duo_record duo_modes_mask, "duo_modes_mask(out unit: [u32; 4], public data: [u32; 4]), 4 random words, answers 42eddad063a2e2d2"
 
@@ -181,10 +196,15 @@ duo_modes_mask:
     .globl duo_modes_refresh
     .type duo_modes_refresh, %function
 duo_modes_refresh:
+    .cfi_startproc
     addi sp, sp, -24                    /* control duo_modes.duo:11 */
+    .cfi_def_cfa_offset 24
     sw s0, 12(sp)                       /* control */
+    .cfi_offset 8, -12
     sw s1, 16(sp)                       /* control */
+    .cfi_offset 9, -8
     sw ra, 20(sp)                       /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
@@ -252,10 +272,15 @@ duo_modes_refresh:
     lw s1, 16(sp)                       /* control */
     lw s0, 12(sp)                       /* control */
     addi sp, sp, 24                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_modes_refresh, . - duo_modes_refresh
     duo_record duo_modes_refresh, "duo_modes_refresh(out copy: [u32; 4], unit: [u32; 4]), 4 random words, answers 42eddad063a2e2d2"
 
@@ -271,9 +296,13 @@ duo_modes_refresh:
     .globl duo_modes_absorb
     .type duo_modes_absorb, %function
 duo_modes_absorb:
+    .cfi_startproc
     addi sp, sp, -16                    /* control duo_modes.duo:15 */
+    .cfi_def_cfa_offset 16
     sw s0, 8(sp)                        /* control */
+    .cfi_offset 8, -8
     sw ra, 12(sp)                       /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -343,10 +372,14 @@ duo_modes_absorb:
     lw ra, 12(sp)                       /* control */
     lw s0, 8(sp)                        /* control */
     addi sp, sp, 16                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_modes_absorb, . - duo_modes_absorb
     duo_record duo_modes_absorb, "duo_modes_absorb(out sum: [u32; 4], unit: [u32; 4], public data: [u32; 4]), 4 random words, answers a33196a07a7e6b70"
 
@@ -362,10 +395,15 @@ duo_modes_absorb:
     .globl duo_modes_add
     .type duo_modes_add, %function
 duo_modes_add:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_modes.duo:19 */
+    .cfi_def_cfa_offset 32
     sw s0, 20(sp)                       /* control */
+    .cfi_offset 8, -12
     sw s1, 24(sp)                       /* control */
+    .cfi_offset 9, -8
     sw ra, 28(sp)                       /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -468,10 +506,15 @@ duo_modes_add:
     lw s1, 24(sp)                       /* control */
     lw s0, 20(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_modes_add, . - duo_modes_add
     duo_record duo_modes_add, "duo_modes_add(inout unit: [u32; 4], other: [u32; 4], public select: [u32; 4]), 4 random words, answers 5dab488dacb1a307"
 
@@ -487,10 +530,15 @@ duo_modes_add:
     .globl duo_modes_release
     .type duo_modes_release, %function
 duo_modes_release:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_modes.duo:23 */
+    .cfi_def_cfa_offset 32
     sw s0, 20(sp)                       /* control */
+    .cfi_offset 8, -12
     sw s1, 24(sp)                       /* control */
+    .cfi_offset 9, -8
     sw ra, 28(sp)                       /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -559,10 +607,15 @@ duo_reveal.3:
     lw s1, 24(sp)                       /* control */
     lw s0, 20(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_modes_release, . - duo_modes_release
     duo_record duo_modes_release, "duo_modes_release(public inout data: [u32; 4], unit: [u32; 4]), 0 random words, answers a33196a07a7e6b70", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3
 
@@ -578,10 +631,15 @@ duo_reveal.3:
     .globl duo_modes_release_part
     .type duo_modes_release_part, %function
 duo_modes_release_part:
+    .cfi_startproc
     addi sp, sp, -20                    /* control duo_modes.duo:27 */
+    .cfi_def_cfa_offset 20
     sw s0, 8(sp)                        /* control */
+    .cfi_offset 8, -12
     sw s1, 12(sp)                       /* control */
+    .cfi_offset 9, -8
     sw ra, 16(sp)                       /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -659,10 +717,15 @@ duo_reveal.7:
     lw s1, 12(sp)                       /* control */
     lw s0, 8(sp)                        /* control */
     addi sp, sp, 20                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_modes_release_part, . - duo_modes_release_part
     duo_record duo_modes_release_part, "duo_modes_release_part(public inout data: [u32; 4], unit: [u32; 4], public select: [u32; 4]), 1 random word, answers 5dab488dacb1a307", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
@@ -678,9 +741,13 @@ duo_reveal.7:
     .globl duo_modes_double
     .type duo_modes_double, %function
 duo_modes_double:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_modes.duo:32 */
+    .cfi_def_cfa_offset 32
     sw s0, 24(sp)                       /* control */
+    .cfi_offset 8, -8
     sw ra, 28(sp)                       /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -837,10 +904,14 @@ duo_modes_double:
     lw ra, 28(sp)                       /* control */
     lw s0, 24(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_modes_double, . - duo_modes_double
     duo_record duo_modes_double, "duo_modes_double(inout unit: [u32; 4]), 4 random words, answers bcca147ae6bd2ebb"
 
@@ -856,10 +927,15 @@ duo_modes_double:
     .globl duo_modes_compare
     .type duo_modes_compare, %function
 duo_modes_compare:
+    .cfi_startproc
     addi sp, sp, -52                    /* control duo_modes.duo:40 */
+    .cfi_def_cfa_offset 52
     sw s0, 40(sp)                       /* control */
+    .cfi_offset 8, -12
     sw s1, 44(sp)                       /* control */
+    .cfi_offset 9, -8
     sw ra, 48(sp)                       /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -1091,10 +1167,15 @@ duo_reveal.8:
     lw s1, 44(sp)                       /* control */
     lw s0, 40(sp)                       /* control */
     addi sp, sp, 52                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_modes_compare, . - duo_modes_compare
     duo_record duo_modes_compare, "duo_modes_compare(public out differs: u1, unit: [u32; 4], public tag: [u32; 4], public select: [u32; 4]), 15 random words, answers b3d79d81cbdd2a2a", duo_reveal.8
 

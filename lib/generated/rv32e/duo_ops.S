@@ -11,6 +11,11 @@
     .option push
     .option norvc
     .option norelax
+#if defined(__clang__) || defined(__linux__)
+    .pushsection .note.GNU-stack, "", %progbits
+    .popsection
+#endif
+    .cfi_sections .debug_frame
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -103,9 +108,13 @@ duo_call.leave:
     .globl duo_ops_b2a
     .type duo_ops_b2a, %function
 duo_ops_b2a:
+    .cfi_startproc
     addi sp, sp, -16                    /* control duo_ops.duo:5 */
+    .cfi_def_cfa_offset 16
     sw s0, 8(sp)                        /* control */
+    .cfi_offset 8, -8
     sw ra, 12(sp)                       /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -146,10 +155,14 @@ duo_ops_b2a:
     lw ra, 12(sp)                       /* control */
     lw s0, 8(sp)                        /* control */
     addi sp, sp, 16                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b2a, . - duo_ops_b2a
     duo_record duo_ops_b2a, "duo_ops_b2a(out z: arith32, independent x: u32), 3 random words, answers c7407d019a4b85b5"
 
@@ -165,10 +178,15 @@ duo_ops_b2a:
     .globl duo_ops_a2b
     .type duo_ops_a2b, %function
 duo_ops_a2b:
+    .cfi_startproc
     addi sp, sp, -36                    /* control duo_ops.duo:6 */
+    .cfi_def_cfa_offset 36
     sw s0, 24(sp)                       /* control */
+    .cfi_offset 8, -12
     sw s1, 28(sp)                       /* control */
+    .cfi_offset 9, -8
     sw ra, 32(sp)                       /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -362,10 +380,15 @@ duo_ops_a2b:
     lw s1, 28(sp)                       /* control */
     lw s0, 24(sp)                       /* control */
     addi sp, sp, 36                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_a2b, . - duo_ops_a2b
     duo_record duo_ops_a2b, "duo_ops_a2b(out z: u32, independent x: arith32), 3 random words, answers c7407d019a4b85b5"
 
@@ -381,8 +404,11 @@ duo_ops_a2b:
     .globl duo_ops_b_mask
     .type duo_ops_b_mask, %function
 duo_ops_b_mask:
+    .cfi_startproc
     addi sp, sp, -12                    /* control duo_ops.duo:8 */
+    .cfi_def_cfa_offset 12
     sw ra, 8(sp)                        /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -403,10 +429,13 @@ duo_ops_b_mask:
     csrs mstatus, ra                    /* control */
     lw ra, 8(sp)                        /* control */
     addi sp, sp, 12                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b_mask, . - duo_ops_b_mask
     duo_record duo_ops_b_mask, "duo_ops_b_mask(out z: u32, public x: u32), 1 random word, answers c7407d019a4b85b5"
 
@@ -422,8 +451,11 @@ duo_ops_b_mask:
     .globl duo_ops_b_unmask
     .type duo_ops_b_unmask, %function
 duo_ops_b_unmask:
+    .cfi_startproc
     addi sp, sp, -12                    /* control duo_ops.duo:9 */
+    .cfi_def_cfa_offset 12
     sw ra, 8(sp)                        /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -445,10 +477,13 @@ duo_reveal.0:
     or zero, zero, zero                 /* clear */
     lw ra, 8(sp)                        /* control */
     addi sp, sp, 12                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b_unmask, . - duo_ops_b_unmask
     duo_record duo_ops_b_unmask, "duo_ops_b_unmask(public out z: u32, x: u32), 0 random words, answers c7407d019a4b85b5", duo_reveal.0
 
@@ -464,8 +499,11 @@ duo_reveal.0:
     .globl duo_ops_b_remask
     .type duo_ops_b_remask, %function
 duo_ops_b_remask:
+    .cfi_startproc
     addi sp, sp, -12                    /* control duo_ops.duo:10 */
+    .cfi_def_cfa_offset 12
     sw ra, 8(sp)                        /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -494,10 +532,13 @@ duo_ops_b_remask:
     or zero, zero, zero                 /* clear */
     lw ra, 8(sp)                        /* control */
     addi sp, sp, 12                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b_remask, . - duo_ops_b_remask
     duo_record duo_ops_b_remask, "duo_ops_b_remask(out z: u32, independent x: u32), 1 random word, answers c7407d019a4b85b5"
 
@@ -513,8 +554,11 @@ duo_ops_b_remask:
     .globl duo_ops_b_not
     .type duo_ops_b_not, %function
 duo_ops_b_not:
+    .cfi_startproc
     addi sp, sp, -12                    /* control duo_ops.duo:11 */
+    .cfi_def_cfa_offset 12
     sw ra, 8(sp)                        /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -540,10 +584,13 @@ duo_ops_b_not:
     or zero, zero, zero                 /* clear */
     lw ra, 8(sp)                        /* control */
     addi sp, sp, 12                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b_not, . - duo_ops_b_not
     duo_record duo_ops_b_not, "duo_ops_b_not(out z: u32, independent x: u32), 0 random words, answers 2217182128026a43"
 
@@ -559,8 +606,11 @@ duo_ops_b_not:
     .globl duo_ops_b_and
     .type duo_ops_b_and, %function
 duo_ops_b_and:
+    .cfi_startproc
     addi sp, sp, -12                    /* control duo_ops.duo:12 */
+    .cfi_def_cfa_offset 12
     sw ra, 8(sp)                        /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -605,10 +655,13 @@ duo_ops_b_and:
     or zero, zero, zero                 /* clear */
     lw ra, 8(sp)                        /* control */
     addi sp, sp, 12                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b_and, . - duo_ops_b_and
     duo_record duo_ops_b_and, "duo_ops_b_and(out z: u32, x: u32, y: u32), 2 random words, answers b4833704d03a78b2"
 
@@ -624,8 +677,11 @@ duo_ops_b_and:
     .globl duo_ops_b_ior
     .type duo_ops_b_ior, %function
 duo_ops_b_ior:
+    .cfi_startproc
     addi sp, sp, -12                    /* control duo_ops.duo:13 */
+    .cfi_def_cfa_offset 12
     sw ra, 8(sp)                        /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -669,10 +725,13 @@ duo_ops_b_ior:
     or zero, zero, zero                 /* clear */
     lw ra, 8(sp)                        /* control */
     addi sp, sp, 12                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b_ior, . - duo_ops_b_ior
     duo_record duo_ops_b_ior, "duo_ops_b_ior(out z: u32, x: u32, y: u32), 2 random words, answers a8da4590d1775f66"
 
@@ -688,8 +747,11 @@ duo_ops_b_ior:
     .globl duo_ops_b_xor
     .type duo_ops_b_xor, %function
 duo_ops_b_xor:
+    .cfi_startproc
     addi sp, sp, -12                    /* control duo_ops.duo:14 */
+    .cfi_def_cfa_offset 12
     sw ra, 8(sp)                        /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -726,10 +788,13 @@ duo_ops_b_xor:
     or zero, zero, zero                 /* clear */
     lw ra, 8(sp)                        /* control */
     addi sp, sp, 12                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b_xor, . - duo_ops_b_xor
     duo_record duo_ops_b_xor, "duo_ops_b_xor(out z: u32, x: u32, y: u32), 1 random word, answers a35f93e43892357f"
 
@@ -745,10 +810,15 @@ duo_ops_b_xor:
     .globl duo_ops_b_add
     .type duo_ops_b_add, %function
 duo_ops_b_add:
+    .cfi_startproc
     addi sp, sp, -24                    /* control duo_ops.duo:15 */
+    .cfi_def_cfa_offset 24
     sw s0, 12(sp)                       /* control */
+    .cfi_offset 8, -12
     sw s1, 16(sp)                       /* control */
+    .cfi_offset 9, -8
     sw ra, 20(sp)                       /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
@@ -890,10 +960,15 @@ duo_ops_b_add:
     lw s1, 16(sp)                       /* control */
     lw s0, 12(sp)                       /* control */
     addi sp, sp, 24                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b_add, . - duo_ops_b_add
     duo_record duo_ops_b_add, "duo_ops_b_add(out z: u32, x: u32, y: u32), 1 random word, answers 47b85824a55552c2"
 
@@ -909,10 +984,15 @@ duo_ops_b_add:
     .globl duo_ops_b_sub
     .type duo_ops_b_sub, %function
 duo_ops_b_sub:
+    .cfi_startproc
     addi sp, sp, -24                    /* control duo_ops.duo:16 */
+    .cfi_def_cfa_offset 24
     sw s0, 12(sp)                       /* control */
+    .cfi_offset 8, -12
     sw s1, 16(sp)                       /* control */
+    .cfi_offset 9, -8
     sw ra, 20(sp)                       /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
@@ -1058,10 +1138,15 @@ duo_ops_b_sub:
     lw s1, 16(sp)                       /* control */
     lw s0, 12(sp)                       /* control */
     addi sp, sp, 24                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b_sub, . - duo_ops_b_sub
     duo_record duo_ops_b_sub, "duo_ops_b_sub(out z: u32, x: u32, y: u32), 1 random word, answers 63c711e112ce8bff"
 
@@ -1077,8 +1162,11 @@ duo_ops_b_sub:
     .globl duo_ops_b_slli_1
     .type duo_ops_b_slli_1, %function
 duo_ops_b_slli_1:
+    .cfi_startproc
     addi sp, sp, -12                    /* control duo_ops.duo:19 */
+    .cfi_def_cfa_offset 12
     sw ra, 8(sp)                        /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -1110,10 +1198,13 @@ duo_ops_b_slli_1:
     or zero, zero, zero                 /* clear */
     lw ra, 8(sp)                        /* control */
     addi sp, sp, 12                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b_slli_1, . - duo_ops_b_slli_1
     duo_record duo_ops_b_slli_1, "duo_ops_b_slli_1(out z: u32, independent x: u32), 1 random word, answers d1f6f4344b539a9d"
 
@@ -1129,8 +1220,11 @@ duo_ops_b_slli_1:
     .globl duo_ops_b_slli_2
     .type duo_ops_b_slli_2, %function
 duo_ops_b_slli_2:
+    .cfi_startproc
     addi sp, sp, -12                    /* control duo_ops.duo:20 */
+    .cfi_def_cfa_offset 12
     sw ra, 8(sp)                        /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -1162,10 +1256,13 @@ duo_ops_b_slli_2:
     or zero, zero, zero                 /* clear */
     lw ra, 8(sp)                        /* control */
     addi sp, sp, 12                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b_slli_2, . - duo_ops_b_slli_2
     duo_record duo_ops_b_slli_2, "duo_ops_b_slli_2(out z: u32, independent x: u32), 1 random word, answers 1ec0818bd0104d6e"
 
@@ -1181,8 +1278,11 @@ duo_ops_b_slli_2:
     .globl duo_ops_b_slli_4
     .type duo_ops_b_slli_4, %function
 duo_ops_b_slli_4:
+    .cfi_startproc
     addi sp, sp, -12                    /* control duo_ops.duo:21 */
+    .cfi_def_cfa_offset 12
     sw ra, 8(sp)                        /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -1214,10 +1314,13 @@ duo_ops_b_slli_4:
     or zero, zero, zero                 /* clear */
     lw ra, 8(sp)                        /* control */
     addi sp, sp, 12                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b_slli_4, . - duo_ops_b_slli_4
     duo_record duo_ops_b_slli_4, "duo_ops_b_slli_4(out z: u32, independent x: u32), 1 random word, answers 10ad441fb2a7e6bb"
 
@@ -1233,9 +1336,13 @@ duo_ops_b_slli_4:
     .globl duo_ops_b_slli_8
     .type duo_ops_b_slli_8, %function
 duo_ops_b_slli_8:
+    .cfi_startproc
     addi sp, sp, -16                    /* control duo_ops.duo:22 */
+    .cfi_def_cfa_offset 16
     sw s0, 8(sp)                        /* control */
+    .cfi_offset 8, -8
     sw ra, 12(sp)                       /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -1268,10 +1375,14 @@ duo_ops_b_slli_8:
     lw ra, 12(sp)                       /* control */
     lw s0, 8(sp)                        /* control */
     addi sp, sp, 16                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b_slli_8, . - duo_ops_b_slli_8
     duo_record duo_ops_b_slli_8, "duo_ops_b_slli_8(out z: u32, independent x: u32), 1 random word, answers 9da7276be15d4d78"
 
@@ -1287,8 +1398,11 @@ duo_ops_b_slli_8:
     .globl duo_ops_b_slli_16
     .type duo_ops_b_slli_16, %function
 duo_ops_b_slli_16:
+    .cfi_startproc
     addi sp, sp, -12                    /* control duo_ops.duo:23 */
+    .cfi_def_cfa_offset 12
     sw ra, 8(sp)                        /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -1320,10 +1434,13 @@ duo_ops_b_slli_16:
     or zero, zero, zero                 /* clear */
     lw ra, 8(sp)                        /* control */
     addi sp, sp, 12                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b_slli_16, . - duo_ops_b_slli_16
     duo_record duo_ops_b_slli_16, "duo_ops_b_slli_16(out z: u32, independent x: u32), 1 random word, answers 15342506e356e515"
 
@@ -1339,8 +1456,11 @@ duo_ops_b_slli_16:
     .globl duo_ops_b_srli_1
     .type duo_ops_b_srli_1, %function
 duo_ops_b_srli_1:
+    .cfi_startproc
     addi sp, sp, -12                    /* control duo_ops.duo:24 */
+    .cfi_def_cfa_offset 12
     sw ra, 8(sp)                        /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -1372,10 +1492,13 @@ duo_ops_b_srli_1:
     or zero, zero, zero                 /* clear */
     lw ra, 8(sp)                        /* control */
     addi sp, sp, 12                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b_srli_1, . - duo_ops_b_srli_1
     duo_record duo_ops_b_srli_1, "duo_ops_b_srli_1(out z: u32, independent x: u32), 1 random word, answers db9d3c0a3463e0af"
 
@@ -1391,8 +1514,11 @@ duo_ops_b_srli_1:
     .globl duo_ops_b_srli_2
     .type duo_ops_b_srli_2, %function
 duo_ops_b_srli_2:
+    .cfi_startproc
     addi sp, sp, -12                    /* control duo_ops.duo:25 */
+    .cfi_def_cfa_offset 12
     sw ra, 8(sp)                        /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -1424,10 +1550,13 @@ duo_ops_b_srli_2:
     or zero, zero, zero                 /* clear */
     lw ra, 8(sp)                        /* control */
     addi sp, sp, 12                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b_srli_2, . - duo_ops_b_srli_2
     duo_record duo_ops_b_srli_2, "duo_ops_b_srli_2(out z: u32, independent x: u32), 1 random word, answers d912f266199044ae"
 
@@ -1443,8 +1572,11 @@ duo_ops_b_srli_2:
     .globl duo_ops_b_srli_4
     .type duo_ops_b_srli_4, %function
 duo_ops_b_srli_4:
+    .cfi_startproc
     addi sp, sp, -12                    /* control duo_ops.duo:26 */
+    .cfi_def_cfa_offset 12
     sw ra, 8(sp)                        /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -1476,10 +1608,13 @@ duo_ops_b_srli_4:
     or zero, zero, zero                 /* clear */
     lw ra, 8(sp)                        /* control */
     addi sp, sp, 12                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b_srli_4, . - duo_ops_b_srli_4
     duo_record duo_ops_b_srli_4, "duo_ops_b_srli_4(out z: u32, independent x: u32), 1 random word, answers 862d75df80de0385"
 
@@ -1495,9 +1630,13 @@ duo_ops_b_srli_4:
     .globl duo_ops_b_srli_8
     .type duo_ops_b_srli_8, %function
 duo_ops_b_srli_8:
+    .cfi_startproc
     addi sp, sp, -16                    /* control duo_ops.duo:27 */
+    .cfi_def_cfa_offset 16
     sw s0, 8(sp)                        /* control */
+    .cfi_offset 8, -8
     sw ra, 12(sp)                       /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -1530,10 +1669,14 @@ duo_ops_b_srli_8:
     lw ra, 12(sp)                       /* control */
     lw s0, 8(sp)                        /* control */
     addi sp, sp, 16                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b_srli_8, . - duo_ops_b_srli_8
     duo_record duo_ops_b_srli_8, "duo_ops_b_srli_8(out z: u32, independent x: u32), 1 random word, answers da782be626b635e9"
 
@@ -1549,8 +1692,11 @@ duo_ops_b_srli_8:
     .globl duo_ops_b_srli_16
     .type duo_ops_b_srli_16, %function
 duo_ops_b_srli_16:
+    .cfi_startproc
     addi sp, sp, -12                    /* control duo_ops.duo:28 */
+    .cfi_def_cfa_offset 12
     sw ra, 8(sp)                        /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -1582,10 +1728,13 @@ duo_ops_b_srli_16:
     or zero, zero, zero                 /* clear */
     lw ra, 8(sp)                        /* control */
     addi sp, sp, 12                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b_srli_16, . - duo_ops_b_srli_16
     duo_record duo_ops_b_srli_16, "duo_ops_b_srli_16(out z: u32, independent x: u32), 1 random word, answers 7bda58d484400134"
 
@@ -1601,8 +1750,11 @@ duo_ops_b_srli_16:
     .globl duo_ops_b_rori_1
     .type duo_ops_b_rori_1, %function
 duo_ops_b_rori_1:
+    .cfi_startproc
     addi sp, sp, -12                    /* control duo_ops.duo:29 */
+    .cfi_def_cfa_offset 12
     sw ra, 8(sp)                        /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -1634,10 +1786,13 @@ duo_ops_b_rori_1:
     or zero, zero, zero                 /* clear */
     lw ra, 8(sp)                        /* control */
     addi sp, sp, 12                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b_rori_1, . - duo_ops_b_rori_1
     duo_record duo_ops_b_rori_1, "duo_ops_b_rori_1(out z: u32, independent x: u32), 0 random words, answers c256a3d3679e8706"
 
@@ -1653,8 +1808,11 @@ duo_ops_b_rori_1:
     .globl duo_ops_b_rori_2
     .type duo_ops_b_rori_2, %function
 duo_ops_b_rori_2:
+    .cfi_startproc
     addi sp, sp, -12                    /* control duo_ops.duo:30 */
+    .cfi_def_cfa_offset 12
     sw ra, 8(sp)                        /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -1686,10 +1844,13 @@ duo_ops_b_rori_2:
     or zero, zero, zero                 /* clear */
     lw ra, 8(sp)                        /* control */
     addi sp, sp, 12                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b_rori_2, . - duo_ops_b_rori_2
     duo_record duo_ops_b_rori_2, "duo_ops_b_rori_2(out z: u32, independent x: u32), 0 random words, answers f3aa6487d9055038"
 
@@ -1705,8 +1866,11 @@ duo_ops_b_rori_2:
     .globl duo_ops_b_rori_4
     .type duo_ops_b_rori_4, %function
 duo_ops_b_rori_4:
+    .cfi_startproc
     addi sp, sp, -12                    /* control duo_ops.duo:31 */
+    .cfi_def_cfa_offset 12
     sw ra, 8(sp)                        /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -1737,10 +1901,13 @@ duo_ops_b_rori_4:
     or zero, zero, zero                 /* clear */
     lw ra, 8(sp)                        /* control */
     addi sp, sp, 12                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b_rori_4, . - duo_ops_b_rori_4
     duo_record duo_ops_b_rori_4, "duo_ops_b_rori_4(out z: u32, independent x: u32), 0 random words, answers acbb867bd78abcc4"
 
@@ -1756,9 +1923,13 @@ duo_ops_b_rori_4:
     .globl duo_ops_b_rori_8
     .type duo_ops_b_rori_8, %function
 duo_ops_b_rori_8:
+    .cfi_startproc
     addi sp, sp, -16                    /* control duo_ops.duo:32 */
+    .cfi_def_cfa_offset 16
     sw s0, 8(sp)                        /* control */
+    .cfi_offset 8, -8
     sw ra, 12(sp)                       /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -1790,10 +1961,14 @@ duo_ops_b_rori_8:
     lw ra, 12(sp)                       /* control */
     lw s0, 8(sp)                        /* control */
     addi sp, sp, 16                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b_rori_8, . - duo_ops_b_rori_8
     duo_record duo_ops_b_rori_8, "duo_ops_b_rori_8(out z: u32, independent x: u32), 0 random words, answers 18ac6052ac4d21c0"
 
@@ -1809,8 +1984,11 @@ duo_ops_b_rori_8:
     .globl duo_ops_b_rori_16
     .type duo_ops_b_rori_16, %function
 duo_ops_b_rori_16:
+    .cfi_startproc
     addi sp, sp, -12                    /* control duo_ops.duo:33 */
+    .cfi_def_cfa_offset 12
     sw ra, 8(sp)                        /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -1841,10 +2019,13 @@ duo_ops_b_rori_16:
     or zero, zero, zero                 /* clear */
     lw ra, 8(sp)                        /* control */
     addi sp, sp, 12                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b_rori_16, . - duo_ops_b_rori_16
     duo_record duo_ops_b_rori_16, "duo_ops_b_rori_16(out z: u32, independent x: u32), 0 random words, answers 0c7e06bbebcff792"
 
@@ -1860,8 +2041,11 @@ duo_ops_b_rori_16:
     .globl duo_ops_a_mask
     .type duo_ops_a_mask, %function
 duo_ops_a_mask:
+    .cfi_startproc
     addi sp, sp, -12                    /* control duo_ops.duo:36 */
+    .cfi_def_cfa_offset 12
     sw ra, 8(sp)                        /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -1888,10 +2072,13 @@ duo_ops_a_mask:
     csrs mstatus, ra                    /* control */
     lw ra, 8(sp)                        /* control */
     addi sp, sp, 12                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_a_mask, . - duo_ops_a_mask
     duo_record duo_ops_a_mask, "duo_ops_a_mask(out z: arith32, public x: u32), 2 random words, answers c7407d019a4b85b5"
 
@@ -1907,8 +2094,11 @@ duo_ops_a_mask:
     .globl duo_ops_a_unmask
     .type duo_ops_a_unmask, %function
 duo_ops_a_unmask:
+    .cfi_startproc
     addi sp, sp, -12                    /* control duo_ops.duo:37 */
+    .cfi_def_cfa_offset 12
     sw ra, 8(sp)                        /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -1930,10 +2120,13 @@ duo_reveal.1:
     or zero, zero, zero                 /* clear */
     lw ra, 8(sp)                        /* control */
     addi sp, sp, 12                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_a_unmask, . - duo_ops_a_unmask
     duo_record duo_ops_a_unmask, "duo_ops_a_unmask(public out z: u32, independent x: arith32), 0 random words, answers c7407d019a4b85b5", duo_reveal.1
 
@@ -1949,8 +2142,11 @@ duo_reveal.1:
     .globl duo_ops_a_remask
     .type duo_ops_a_remask, %function
 duo_ops_a_remask:
+    .cfi_startproc
     addi sp, sp, -12                    /* control duo_ops.duo:38 */
+    .cfi_def_cfa_offset 12
     sw ra, 8(sp)                        /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -1979,10 +2175,13 @@ duo_ops_a_remask:
     or zero, zero, zero                 /* clear */
     lw ra, 8(sp)                        /* control */
     addi sp, sp, 12                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_a_remask, . - duo_ops_a_remask
     duo_record duo_ops_a_remask, "duo_ops_a_remask(out z: arith32, independent x: arith32), 1 random word, answers c7407d019a4b85b5"
 
@@ -1998,9 +2197,13 @@ duo_ops_a_remask:
     .globl duo_ops_a_add
     .type duo_ops_a_add, %function
 duo_ops_a_add:
+    .cfi_startproc
     addi sp, sp, -16                    /* control duo_ops.duo:39 */
+    .cfi_def_cfa_offset 16
     sw s0, 8(sp)                        /* control */
+    .cfi_offset 8, -8
     sw ra, 12(sp)                       /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -2043,10 +2246,14 @@ duo_ops_a_add:
     lw ra, 12(sp)                       /* control */
     lw s0, 8(sp)                        /* control */
     addi sp, sp, 16                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_a_add, . - duo_ops_a_add
     duo_record duo_ops_a_add, "duo_ops_a_add(out z: arith32, x: arith32, y: arith32), 3 random words, answers 47b85824a55552c2"
 
@@ -2062,9 +2269,13 @@ duo_ops_a_add:
     .globl duo_ops_a_sub
     .type duo_ops_a_sub, %function
 duo_ops_a_sub:
+    .cfi_startproc
     addi sp, sp, -16                    /* control duo_ops.duo:40 */
+    .cfi_def_cfa_offset 16
     sw s0, 8(sp)                        /* control */
+    .cfi_offset 8, -8
     sw ra, 12(sp)                       /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -2107,10 +2318,14 @@ duo_ops_a_sub:
     lw ra, 12(sp)                       /* control */
     lw s0, 8(sp)                        /* control */
     addi sp, sp, 16                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_a_sub, . - duo_ops_a_sub
     duo_record duo_ops_a_sub, "duo_ops_a_sub(out z: arith32, x: arith32, y: arith32), 3 random words, answers 63c711e112ce8bff"
 
@@ -2126,10 +2341,15 @@ duo_ops_a_sub:
     .globl duo_ops_f_sqr
     .type duo_ops_f_sqr, %function
 duo_ops_f_sqr:
+    .cfi_startproc
     addi sp, sp, -20                    /* control duo_ops.duo:42 */
+    .cfi_def_cfa_offset 20
     sw s0, 8(sp)                        /* control */
+    .cfi_offset 8, -12
     sw s1, 12(sp)                       /* control */
+    .cfi_offset 9, -8
     sw ra, 16(sp)                       /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -2276,10 +2496,15 @@ duo_ops_f_sqr:
     lw s1, 12(sp)                       /* control */
     lw s0, 8(sp)                        /* control */
     addi sp, sp, 20                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_f_sqr, . - duo_ops_f_sqr
     duo_record duo_ops_f_sqr, "duo_ops_f_sqr(out z: u32, independent x: u32), 0 random words, answers 9b5e6b19c03611ad"
 
@@ -2295,10 +2520,15 @@ duo_ops_f_sqr:
     .globl duo_ops_f_mul
     .type duo_ops_f_mul, %function
 duo_ops_f_mul:
+    .cfi_startproc
     addi sp, sp, -48                    /* control duo_ops.duo:43 */
+    .cfi_def_cfa_offset 48
     sw s0, 36(sp)                       /* control */
+    .cfi_offset 8, -12
     sw s1, 40(sp)                       /* control */
+    .cfi_offset 9, -8
     sw ra, 44(sp)                       /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -3060,10 +3290,15 @@ duo_ops_f_mul:
     lw s1, 40(sp)                       /* control */
     lw s0, 36(sp)                       /* control */
     addi sp, sp, 48                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_f_mul, . - duo_ops_f_mul
     duo_record duo_ops_f_mul, "duo_ops_f_mul(out z: u32, x: u32, y: u32), 9 random words, answers b31b0939423734d9"
 
@@ -3079,10 +3314,15 @@ duo_ops_f_mul:
     .globl duo_ops_f_aff
     .type duo_ops_f_aff, %function
 duo_ops_f_aff:
+    .cfi_startproc
     addi sp, sp, -48                    /* control duo_ops.duo:44 */
+    .cfi_def_cfa_offset 48
     sw s0, 36(sp)                       /* control */
+    .cfi_offset 8, -12
     sw s1, 40(sp)                       /* control */
+    .cfi_offset 9, -8
     sw ra, 44(sp)                       /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -3362,10 +3602,15 @@ duo_ops_f_aff:
     lw s1, 40(sp)                       /* control */
     lw s0, 36(sp)                       /* control */
     addi sp, sp, 48                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_f_aff, . - duo_ops_f_aff
     duo_record duo_ops_f_aff, "duo_ops_f_aff(out z: u32, independent x: u32, public matrix: u64), 1 random word, answers accd34e4b43f10f8"
 

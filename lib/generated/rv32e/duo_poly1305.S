@@ -11,6 +11,11 @@
     .option push
     .option norvc
     .option norelax
+#if defined(__clang__) || defined(__linux__)
+    .pushsection .note.GNU-stack, "", %progbits
+    .popsection
+#endif
+    .cfi_sections .debug_frame
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -103,10 +108,15 @@ duo_call.leave:
     .globl duo_poly1305_start
     .type duo_poly1305_start, %function
 duo_poly1305_start:
+    .cfi_startproc
     addi sp, sp, -40                    /* control duo_poly1305.duo:9 */
+    .cfi_def_cfa_offset 40
     sw s0, 28(sp)                       /* control */
+    .cfi_offset 8, -12
     sw s1, 32(sp)                       /* control */
+    .cfi_offset 9, -8
     sw ra, 36(sp)                       /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -233,10 +243,15 @@ duo_poly1305_start:
     lw s1, 32(sp)                       /* control */
     lw s0, 28(sp)                       /* control */
     addi sp, sp, 40                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_poly1305_start, . - duo_poly1305_start
     duo_record duo_poly1305_start, "duo_poly1305_start(out state: u132, out key: u132, r: [u32; 4]), 10 random words, answers 25b94760ed3e5d7a"
 
@@ -244,9 +259,12 @@ duo_poly1305_start:
     .balign 4
     .type duo_add.1, %function
 duo_add.1:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear serial.duo:16 */
     xor t2, t2, t1
     sw t0, 96(sp)                       /* spill */
+    .cfi_offset 5, 96
     xor t0, a0, t2
     xor s1, a1, t1
     or zero, zero, zero                 /* clear */
@@ -807,6 +825,7 @@ duo_add.1:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_add.1, . - duo_add.1
     duo_record duo_add.1, "routine"
 
@@ -814,6 +833,8 @@ duo_add.1:
     .balign 4
     .type duo_times.2, %function
 duo_times.2:
+    .cfi_startproc
+    .cfi_return_column 5
     lui a2, 1024                        /* control serial.duo:23 */
     addi a2, a2, -1                     /* control */
     and a5, t1, a2
@@ -881,6 +902,7 @@ duo_times.2:
     lw a4, 12(s1)                       /* memory */
     lw a5, 16(s1)                       /* memory */
     sw t0, 112(sp)                      /* spill */
+    .cfi_offset 5, 112
     lw t0, 20(s1)                       /* memory */
     sw a4, 116(sp)                      /* spill */
     lw a4, 24(s1)                       /* memory */
@@ -1556,6 +1578,7 @@ duo_times.2:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_times.2, . - duo_times.2
     duo_record duo_times.2, "routine"
 
@@ -1571,10 +1594,15 @@ duo_times.2:
     .globl duo_poly1305_hash
     .type duo_poly1305_hash, %function
 duo_poly1305_hash:
+    .cfi_startproc
     addi sp, sp, -340                   /* control duo_poly1305.duo:14 */
+    .cfi_def_cfa_offset 340
     sw s0, 328(sp)                      /* control */
+    .cfi_offset 8, -12
     sw s1, 332(sp)                      /* control */
+    .cfi_offset 9, -8
     sw ra, 336(sp)                      /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -1790,10 +1818,15 @@ duo_poly1305_hash:
     lw s1, 332(sp)                      /* control */
     lw s0, 328(sp)                      /* control */
     addi sp, sp, 340                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_poly1305_hash, . - duo_poly1305_hash
     duo_record duo_poly1305_hash, "duo_poly1305_hash(independent inout state: u132, independent key: [u132; 1], public block: [u128; 1]), 35 random words, answers a18971f1bb3205d4"
 
@@ -1809,10 +1842,15 @@ duo_poly1305_hash:
     .globl duo_poly1305_hash_batch
     .type duo_poly1305_hash_batch, %function
 duo_poly1305_hash_batch:
+    .cfi_startproc
     addi sp, sp, -340                   /* control duo_poly1305.duo:20 */
+    .cfi_def_cfa_offset 340
     sw s0, 328(sp)                      /* control */
+    .cfi_offset 8, -12
     sw s1, 332(sp)                      /* control */
+    .cfi_offset 9, -8
     sw ra, 336(sp)                      /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -2028,10 +2066,15 @@ duo_poly1305_hash_batch:
     lw s1, 332(sp)                      /* control */
     lw s0, 328(sp)                      /* control */
     addi sp, sp, 340                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_poly1305_hash_batch, . - duo_poly1305_hash_batch
     duo_record duo_poly1305_hash_batch, "duo_poly1305_hash_batch(independent inout state: u132, independent powers: [u132; 1], public blocks: [u128; 1]), 35 random words, answers a18971f1bb3205d4"
 
@@ -2047,10 +2090,15 @@ duo_poly1305_hash_batch:
     .globl duo_poly1305_raise
     .type duo_poly1305_raise, %function
 duo_poly1305_raise:
+    .cfi_startproc
     addi sp, sp, -348                   /* control duo_poly1305.duo:26 */
+    .cfi_def_cfa_offset 348
     sw s0, 336(sp)                      /* control */
+    .cfi_offset 8, -12
     sw s1, 340(sp)                      /* control */
+    .cfi_offset 9, -8
     sw ra, 344(sp)                      /* control */
+    .cfi_offset 1, -4
     addi t1, sp, 0                      /* control */
     addi ra, zero, 7                    /* control */
 .Lduo_poly1305_raise_enter:
@@ -2250,10 +2298,15 @@ duo_poly1305_raise:
     lw s1, 340(sp)                      /* control */
     lw s0, 336(sp)                      /* control */
     addi sp, sp, 348                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_poly1305_raise, . - duo_poly1305_raise
     duo_record duo_poly1305_raise, "duo_poly1305_raise(out next: u132, power: u132, key: u132), 35 random words, answers 6fba2c3232bd6e82"
 
@@ -2269,9 +2322,13 @@ duo_poly1305_raise:
     .globl duo_poly1305_remask
     .type duo_poly1305_remask, %function
 duo_poly1305_remask:
+    .cfi_startproc
     addi sp, sp, -20                    /* control duo_poly1305.duo:32 */
+    .cfi_def_cfa_offset 20
     sw s0, 12(sp)                       /* control */
+    .cfi_offset 8, -8
     sw ra, 16(sp)                       /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
@@ -2339,10 +2396,14 @@ duo_poly1305_remask:
     lw ra, 16(sp)                       /* control */
     lw s0, 12(sp)                       /* control */
     addi sp, sp, 20                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_poly1305_remask, . - duo_poly1305_remask
     duo_record duo_poly1305_remask, "duo_poly1305_remask(independent inout key: u132), 5 random words, answers 9f978cb356ca9378"
 
@@ -2358,10 +2419,15 @@ duo_poly1305_remask:
     .globl duo_poly1305_finish
     .type duo_poly1305_finish, %function
 duo_poly1305_finish:
+    .cfi_startproc
     addi sp, sp, -176                   /* control duo_poly1305.duo:37 */
+    .cfi_def_cfa_offset 176
     sw s0, 164(sp)                      /* control */
+    .cfi_offset 8, -12
     sw s1, 168(sp)                      /* control */
+    .cfi_offset 9, -8
     sw ra, 172(sp)                      /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 8                      /* control */
     addi ra, zero, 3                    /* control */
@@ -2669,10 +2735,15 @@ duo_poly1305_finish:
     lw s1, 168(sp)                      /* control */
     lw s0, 164(sp)                      /* control */
     addi sp, sp, 176                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_poly1305_finish, . - duo_poly1305_finish
     duo_record duo_poly1305_finish, "duo_poly1305_finish(out tag: [u32; 4], independent state: u132, independent s: [u32; 4]), 17 random words, answers 5303cc576a40e9fd"
 

@@ -11,6 +11,14 @@
     .option push
     .option norvc
     .option norelax
+#if defined(__clang__) || defined(__linux__)
+    .pushsection .note.GNU-stack, "", %progbits
+    .popsection
+#endif
+    .cfi_sections .debug_frame
+#if (defined(__PIC__) || defined(__ARM_ROPI)) && !defined(DUO_FIXED_ADDRESS)
+#error "This code from duomask is not position-independent. Define DUO_FIXED_ADDRESS if it runs where it is linked"
+#endif
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -103,9 +111,13 @@ duo_call.leave:
     .globl duo_sha256_start
     .type duo_sha256_start, %function
 duo_sha256_start:
+    .cfi_startproc
     addi sp, sp, -16                    /* control duo_sha256.duo:6 */
+    .cfi_def_cfa_offset 16
     sw s0, 8(sp)                        /* control */
+    .cfi_offset 8, -8
     sw ra, 12(sp)                       /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -191,10 +203,14 @@ duo_sha256_start:
     lw ra, 12(sp)                       /* control */
     lw s0, 8(sp)                        /* control */
     addi sp, sp, 16                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_sha256_start, . - duo_sha256_start
     duo_record duo_sha256_start, "duo_sha256_start(out state: [u32; 8]), 8 random words, answers c678ca694a222cfa"
 
@@ -202,8 +218,11 @@ duo_sha256_start:
     .balign 4
     .type duo_enter.1, %function
 duo_enter.1:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear */
     sw t0, 12(sp)                       /* spill */
+    .cfi_offset 5, 12
     addi t0, zero, 8                    /* control */
     lui t2, 4080                        /* control */
     addi t2, t2, 255                    /* control */
@@ -266,6 +285,7 @@ duo_enter.1:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_enter.1, . - duo_enter.1
     duo_record duo_enter.1, "routine"
 
@@ -273,6 +293,8 @@ duo_enter.1:
     .balign 4
     .type duo_rounds.2, %function
 duo_rounds.2:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t2, 0(a2)                        /* memory compression.duo:37 */
     lw a0, 8(a2)                        /* memory */
     lw a1, 4(a2)                        /* memory */
@@ -281,6 +303,7 @@ duo_rounds.2:
     lw a5, 24(a2)                       /* memory */
     lw s1, 20(a2)                       /* memory */
     sw t0, 12(sp)                       /* spill */
+    .cfi_offset 5, 12
     lw t0, 28(a2)                       /* memory */
     sw t1, 16(sp)                       /* spill */
     lw t1, 32(a2)                       /* memory */
@@ -992,6 +1015,7 @@ duo_rounds.2:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_rounds.2, . - duo_rounds.2
     duo_record duo_rounds.2, "routine"
 
@@ -1007,10 +1031,15 @@ duo_rounds.2:
     .globl duo_sha256_compress
     .type duo_sha256_compress, %function
 duo_sha256_compress:
+    .cfi_startproc
     addi sp, sp, -528                   /* control duo_sha256.duo:23 */
+    .cfi_def_cfa_offset 528
     sw s0, 516(sp)                      /* control */
+    .cfi_offset 8, -12
     sw s1, 520(sp)                      /* control */
+    .cfi_offset 9, -8
     sw ra, 524(sp)                      /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 4                      /* control */
     addi ra, zero, 8                    /* control */
@@ -1258,10 +1287,15 @@ duo_sha256_compress:
     lw s1, 520(sp)                      /* control */
     lw s0, 516(sp)                      /* control */
     addi sp, sp, 528                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_sha256_compress, . - duo_sha256_compress
     duo_record duo_sha256_compress, "duo_sha256_compress(inout state: [u32; 8], public data: [u32; 16]), 72 random words, answers c9b645336d8c4a35"
 
@@ -1269,6 +1303,8 @@ duo_sha256_compress:
     .balign 4
     .type duo_rounds.4, %function
 duo_rounds.4:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t2, 0(a2)                        /* memory compression.duo:37 */
     lw a0, 8(a2)                        /* memory */
     lw a1, 4(a2)                        /* memory */
@@ -1277,6 +1313,7 @@ duo_rounds.4:
     lw a5, 24(a2)                       /* memory */
     lw s1, 20(a2)                       /* memory */
     sw t0, 12(sp)                       /* spill */
+    .cfi_offset 5, 12
     lw t0, 28(a2)                       /* memory */
     sw t1, 16(sp)                       /* spill */
     lw t1, 32(a2)                       /* memory */
@@ -2008,6 +2045,7 @@ duo_rounds.4:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_rounds.4, . - duo_rounds.4
     duo_record duo_rounds.4, "routine"
 
@@ -2023,10 +2061,15 @@ duo_rounds.4:
     .globl duo_sha256_compress_secret
     .type duo_sha256_compress_secret, %function
 duo_sha256_compress_secret:
+    .cfi_startproc
     addi sp, sp, -788                   /* control duo_sha256.duo:30 */
+    .cfi_def_cfa_offset 788
     sw s0, 776(sp)                      /* control */
+    .cfi_offset 8, -12
     sw s1, 780(sp)                      /* control */
+    .cfi_offset 9, -8
     sw ra, 784(sp)                      /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 8                      /* control */
     addi ra, zero, 16                   /* control */
@@ -2485,10 +2528,15 @@ duo_sha256_compress_secret:
     lw s1, 780(sp)                      /* control */
     lw s0, 776(sp)                      /* control */
     addi sp, sp, 788                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_sha256_compress_secret, . - duo_sha256_compress_secret
     duo_record duo_sha256_compress_secret, "duo_sha256_compress_secret(inout state: [u32; 8], secret: [u32; 16], public data: [u32; 16]), 136 random words, answers 4e8a9fbbe89edc7f"
 
@@ -2504,10 +2552,15 @@ duo_sha256_compress_secret:
     .globl duo_sha256_compare
     .type duo_sha256_compare, %function
 duo_sha256_compare:
+    .cfi_startproc
     addi sp, sp, -28                    /* control duo_sha256.duo:37 */
+    .cfi_def_cfa_offset 28
     sw s0, 16(sp)                       /* control */
+    .cfi_offset 8, -12
     sw s1, 20(sp)                       /* control */
+    .cfi_offset 9, -8
     sw ra, 24(sp)                       /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -2692,10 +2745,15 @@ duo_reveal.0:
     lw s1, 20(sp)                       /* control */
     lw s0, 16(sp)                       /* control */
     addi sp, sp, 28                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_sha256_compare, . - duo_sha256_compare
     duo_record duo_sha256_compare, "duo_sha256_compare(public out differs: u1, digest: [u32; 8], public tag: [u32; 8], public select: [u32; 8]), 17 random words, answers 8e7d784c54fc92d9", duo_reveal.0
 

@@ -11,6 +11,14 @@
     .option push
     .option norvc
     .option norelax
+#if defined(__clang__) || defined(__linux__)
+    .pushsection .note.GNU-stack, "", %progbits
+    .popsection
+#endif
+    .cfi_sections .debug_frame
+#if (defined(__PIC__) || defined(__ARM_ROPI)) && !defined(DUO_FIXED_ADDRESS)
+#error "This code from duomask is not position-independent. Define DUO_FIXED_ADDRESS if it runs where it is linked"
+#endif
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -103,10 +111,15 @@ duo_call.leave:
     .globl duo_sm4_expand
     .type duo_sm4_expand, %function
 duo_sm4_expand:
+    .cfi_startproc
     addi sp, sp, -220                   /* control duo_sm4.duo:13 */
+    .cfi_def_cfa_offset 220
     sw s0, 208(sp)                      /* control */
+    .cfi_offset 8, -12
     sw s1, 212(sp)                      /* control */
+    .cfi_offset 9, -8
     sw ra, 216(sp)                      /* control */
+    .cfi_offset 1, -4
     addi t1, sp, 0                      /* control */
     addi ra, zero, 4                    /* control */
 .Lduo_sm4_expand_enter:
@@ -1360,10 +1373,15 @@ duo_sm4_expand:
     lw s1, 212(sp)                      /* control */
     lw s0, 208(sp)                      /* control */
     addi sp, sp, 220                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_sm4_expand, . - duo_sm4_expand
     duo_record duo_sm4_expand, "duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 35 random words, answers 206d1b80b24c67bd"
 
@@ -1371,9 +1389,12 @@ duo_sm4_expand:
     .balign 4
     .type duo_rounds.1, %function
 duo_rounds.1:
+    .cfi_startproc
+    .cfi_return_column 5
     lw a5, 0(a2)                        /* memory tower.duo:95 */
     lw s1, 4(a2)                        /* memory */
     sw t0, 28(sp)                       /* spill */
+    .cfi_offset 5, 28
     lw t0, 8(a2)                        /* memory */
     sw t1, 32(sp)                       /* spill */
     sw a3, 40(sp)                       /* spill */
@@ -3069,6 +3090,7 @@ duo_rounds.1:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_rounds.1, . - duo_rounds.1
     duo_record duo_rounds.1, "routine"
 
@@ -3084,10 +3106,15 @@ duo_rounds.1:
     .globl duo_sm4_encrypt_block
     .type duo_sm4_encrypt_block, %function
 duo_sm4_encrypt_block:
+    .cfi_startproc
     addi sp, sp, -208                   /* control duo_sm4.duo:17 */
+    .cfi_def_cfa_offset 208
     sw s0, 196(sp)                      /* control */
+    .cfi_offset 8, -12
     sw s1, 200(sp)                      /* control */
+    .cfi_offset 9, -8
     sw ra, 204(sp)                      /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 4                      /* control */
     addi ra, zero, 4                    /* control */
@@ -3297,10 +3324,15 @@ duo_reveal.3:
     lw s1, 200(sp)                      /* control */
     lw s0, 196(sp)                      /* control */
     addi sp, sp, 208                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_sm4_encrypt_block, . - duo_sm4_encrypt_block
     duo_record duo_sm4_encrypt_block, "duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 7 random words, answers da2f2e04d9667bc8", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3
 
@@ -3308,9 +3340,12 @@ duo_reveal.3:
     .balign 4
     .type duo_rounds.3, %function
 duo_rounds.3:
+    .cfi_startproc
+    .cfi_return_column 5
     lw a5, 0(a2)                        /* memory tower.duo:95 */
     lw s1, 4(a2)                        /* memory */
     sw t0, 28(sp)                       /* spill */
+    .cfi_offset 5, 28
     lw t0, 8(a2)                        /* memory */
     sw t1, 32(sp)                       /* spill */
     sw a3, 40(sp)                       /* spill */
@@ -5006,6 +5041,7 @@ duo_rounds.3:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_rounds.3, . - duo_rounds.3
     duo_record duo_rounds.3, "routine"
 
@@ -5021,10 +5057,15 @@ duo_rounds.3:
     .globl duo_sm4_decrypt_block
     .type duo_sm4_decrypt_block, %function
 duo_sm4_decrypt_block:
+    .cfi_startproc
     addi sp, sp, -208                   /* control duo_sm4.duo:21 */
+    .cfi_def_cfa_offset 208
     sw s0, 196(sp)                      /* control */
+    .cfi_offset 8, -12
     sw s1, 200(sp)                      /* control */
+    .cfi_offset 9, -8
     sw ra, 204(sp)                      /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 4                      /* control */
     addi ra, zero, 4                    /* control */
@@ -5234,10 +5275,15 @@ duo_reveal.7:
     lw s1, 200(sp)                      /* control */
     lw s0, 196(sp)                      /* control */
     addi sp, sp, 208                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_sm4_decrypt_block, . - duo_sm4_decrypt_block
     duo_record duo_sm4_decrypt_block, "duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 7 random words, answers 451ef6a376bea195", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
@@ -5253,10 +5299,15 @@ duo_reveal.7:
     .globl duo_sm4_encrypt_block_shares
     .type duo_sm4_encrypt_block_shares, %function
 duo_sm4_encrypt_block_shares:
+    .cfi_startproc
     addi sp, sp, -212                   /* control duo_sm4.duo:25 */
+    .cfi_def_cfa_offset 212
     sw s0, 200(sp)                      /* control */
+    .cfi_offset 8, -12
     sw s1, 204(sp)                      /* control */
+    .cfi_offset 9, -8
     sw ra, 208(sp)                      /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 8                      /* control */
     addi ra, zero, 4                    /* control */
@@ -5534,10 +5585,15 @@ duo_sm4_encrypt_block_shares:
     lw s1, 204(sp)                      /* control */
     lw s0, 200(sp)                      /* control */
     addi sp, sp, 212                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_sm4_encrypt_block_shares, . - duo_sm4_encrypt_block_shares
     duo_record duo_sm4_encrypt_block_shares, "duo_sm4_encrypt_block_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words, answers da2f2e04d9667bc8"
 
@@ -5553,10 +5609,15 @@ duo_sm4_encrypt_block_shares:
     .globl duo_sm4_decrypt_block_shares
     .type duo_sm4_decrypt_block_shares, %function
 duo_sm4_decrypt_block_shares:
+    .cfi_startproc
     addi sp, sp, -212                   /* control duo_sm4.duo:29 */
+    .cfi_def_cfa_offset 212
     sw s0, 200(sp)                      /* control */
+    .cfi_offset 8, -12
     sw s1, 204(sp)                      /* control */
+    .cfi_offset 9, -8
     sw ra, 208(sp)                      /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 8                      /* control */
     addi ra, zero, 4                    /* control */
@@ -5834,10 +5895,15 @@ duo_sm4_decrypt_block_shares:
     lw s1, 204(sp)                      /* control */
     lw s0, 200(sp)                      /* control */
     addi sp, sp, 212                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_sm4_decrypt_block_shares, . - duo_sm4_decrypt_block_shares
     duo_record duo_sm4_decrypt_block_shares, "duo_sm4_decrypt_block_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words, answers 451ef6a376bea195"
 
@@ -5845,6 +5911,8 @@ duo_sm4_decrypt_block_shares:
     .balign 4
     .type duo_start.7, %function
 duo_start.7:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t1, 0(a2)                        /* memory boundary.duo:12 */
     lw t2, 4(a2)                        /* memory */
     lw a0, 8(a2)                        /* memory */
@@ -5854,6 +5922,7 @@ duo_start.7:
     lw a5, 24(a2)                       /* memory */
     lw s1, 28(a2)                       /* memory */
     sw t0, 240(sp)                      /* spill */
+    .cfi_offset 5, 240
     lw t0, 32(a2)                       /* memory */
     sw t0, 244(sp)                      /* spill */
     lw t0, 36(a2)                       /* memory */
@@ -6206,6 +6275,7 @@ duo_start.7:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_start.7, . - duo_start.7
     duo_record duo_start.7, "routine"
 
@@ -6213,6 +6283,8 @@ duo_start.7:
     .balign 4
     .type duo_transpose.8, %function
 duo_transpose.8:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear sliced.duo:41 */
     srli s1, t1, 1
     xor s1, t2, s1
@@ -6232,6 +6304,7 @@ duo_transpose.8:
     xor a1, a0, a1
     lui s0, 0x33333                     /* control */
     sw t0, 248(sp)                      /* spill */
+    .cfi_offset 5, 248
     lw a5, 240(sp)                      /* spill */
     addi s0, s0, 819                    /* control */
     and t0, a1, s0
@@ -6303,6 +6376,7 @@ duo_transpose.8:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_transpose.8, . - duo_transpose.8
     duo_record duo_transpose.8, "routine"
 
@@ -6310,6 +6384,8 @@ duo_transpose.8:
     .balign 4
     .type duo_round.9, %function
 duo_round.9:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear sliced.duo:25 */
     lui s1, 0xf0f1                      /* control */
     addi s1, s1, -241                   /* control */
@@ -6326,6 +6402,7 @@ duo_round.9:
     lui a5, 0x33333                     /* control */
     addi a5, a5, 819                    /* control */
     sw t0, 240(sp)                      /* spill */
+    .cfi_offset 5, 240
     and a4, a3, a5
     sw a1, 244(sp)                      /* spill */
     and t0, s1, a5
@@ -7081,6 +7158,7 @@ duo_round.9:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_round.9, . - duo_round.9
     duo_record duo_round.9, "routine"
 
@@ -7096,10 +7174,15 @@ duo_round.9:
     .globl duo_sm4_encrypt_batch
     .type duo_sm4_encrypt_batch, %function
 duo_sm4_encrypt_batch:
+    .cfi_startproc
     addi sp, sp, -824                   /* control duo_sm4.duo:44 */
+    .cfi_def_cfa_offset 824
     sw s0, 812(sp)                      /* control */
+    .cfi_offset 8, -12
     sw s1, 816(sp)                      /* control */
+    .cfi_offset 9, -8
     sw ra, 820(sp)                      /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -7635,10 +7718,15 @@ duo_reveal.15:
     lw s1, 816(sp)                      /* control */
     lw s0, 812(sp)                      /* control */
     addi sp, sp, 824                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_sm4_encrypt_batch, . - duo_sm4_encrypt_batch
     duo_record duo_sm4_encrypt_batch, "duo_sm4_encrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 16 random words, answers 762d7d5d4bb1eebd", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11, duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15
 
@@ -7654,10 +7742,15 @@ duo_reveal.15:
     .globl duo_sm4_decrypt_batch
     .type duo_sm4_decrypt_batch, %function
 duo_sm4_decrypt_batch:
+    .cfi_startproc
     addi sp, sp, -824                   /* control duo_sm4.duo:49 */
+    .cfi_def_cfa_offset 824
     sw s0, 812(sp)                      /* control */
+    .cfi_offset 8, -12
     sw s1, 816(sp)                      /* control */
+    .cfi_offset 9, -8
     sw ra, 820(sp)                      /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -8193,10 +8286,15 @@ duo_reveal.23:
     lw s1, 816(sp)                      /* control */
     lw s0, 812(sp)                      /* control */
     addi sp, sp, 824                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_sm4_decrypt_batch, . - duo_sm4_decrypt_batch
     duo_record duo_sm4_decrypt_batch, "duo_sm4_decrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 16 random words, answers dc8e014b66f7f8da", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19, duo_reveal.20, duo_reveal.21, duo_reveal.22, duo_reveal.23
 
@@ -8212,10 +8310,15 @@ duo_reveal.23:
     .globl duo_sm4_xor_batch
     .type duo_sm4_xor_batch, %function
 duo_sm4_xor_batch:
+    .cfi_startproc
     addi sp, sp, -832                   /* control duo_sm4.duo:55 */
+    .cfi_def_cfa_offset 832
     sw s0, 820(sp)                      /* control */
+    .cfi_offset 8, -12
     sw s1, 824(sp)                      /* control */
+    .cfi_offset 9, -8
     sw ra, 828(sp)                      /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 4                      /* control */
     addi ra, zero, 17                   /* control */
@@ -8865,10 +8968,15 @@ duo_reveal.31:
     lw s1, 824(sp)                      /* control */
     lw s0, 820(sp)                      /* control */
     addi sp, sp, 832                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_sm4_xor_batch, . - duo_sm4_xor_batch
     duo_record duo_sm4_xor_batch, "duo_sm4_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [u32; 32]), 16 random words, answers dd96fe80977c5a41", duo_reveal.24, duo_reveal.25, duo_reveal.26, duo_reveal.27, duo_reveal.28, duo_reveal.29, duo_reveal.30, duo_reveal.31
 
@@ -8876,6 +8984,8 @@ duo_reveal.31:
     .balign 4
     .type duo_start.13, %function
 duo_start.13:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t1, 4(a2)                        /* memory boundary.duo:12 */
     lw t2, 12(a2)                       /* memory */
     lw a0, 20(a2)                       /* memory */
@@ -8885,6 +8995,7 @@ duo_start.13:
     lw a5, 52(a2)                       /* memory */
     lw s1, 60(a2)                       /* memory */
     sw t0, 240(sp)                      /* spill */
+    .cfi_offset 5, 240
     lw t0, 68(a2)                       /* memory */
     sw t0, 244(sp)                      /* spill */
     lw t0, 76(a2)                       /* memory */
@@ -9237,6 +9348,7 @@ duo_start.13:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_start.13, . - duo_start.13
     duo_record duo_start.13, "routine"
 
@@ -9244,6 +9356,8 @@ duo_start.13:
     .balign 4
     .type duo_transpose.14, %function
 duo_transpose.14:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear sliced.duo:41 */
     srli s1, t1, 1
     xor s1, t2, s1
@@ -9253,6 +9367,7 @@ duo_transpose.14:
     and s1, s1, a2
     xor t2, t2, s1
     sw t0, 280(sp)                      /* spill */
+    .cfi_offset 5, 280
     slli t0, s1, 1
     lw s1, 244(sp)                      /* spill */
     xor t0, t1, t0
@@ -9435,6 +9550,7 @@ duo_transpose.14:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_transpose.14, . - duo_transpose.14
     duo_record duo_transpose.14, "routine"
 
@@ -9450,10 +9566,15 @@ duo_transpose.14:
     .globl duo_sm4_encrypt_batch_shares
     .type duo_sm4_encrypt_batch_shares, %function
 duo_sm4_encrypt_batch_shares:
+    .cfi_startproc
     addi sp, sp, -832                   /* control duo_sm4.duo:61 */
+    .cfi_def_cfa_offset 832
     sw s0, 820(sp)                      /* control */
+    .cfi_offset 8, -12
     sw s1, 824(sp)                      /* control */
+    .cfi_offset 9, -8
     sw ra, 828(sp)                      /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 4                      /* control */
     addi ra, zero, 17                   /* control */
@@ -10207,10 +10328,15 @@ duo_sm4_encrypt_batch_shares:
     lw s1, 824(sp)                      /* control */
     lw s0, 820(sp)                      /* control */
     addi sp, sp, 832                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_sm4_encrypt_batch_shares, . - duo_sm4_encrypt_batch_shares
     duo_record duo_sm4_encrypt_batch_shares, "duo_sm4_encrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words, answers 762d7d5d4bb1eebd"
 
@@ -10226,10 +10352,15 @@ duo_sm4_encrypt_batch_shares:
     .globl duo_sm4_decrypt_batch_shares
     .type duo_sm4_decrypt_batch_shares, %function
 duo_sm4_decrypt_batch_shares:
+    .cfi_startproc
     addi sp, sp, -832                   /* control duo_sm4.duo:65 */
+    .cfi_def_cfa_offset 832
     sw s0, 820(sp)                      /* control */
+    .cfi_offset 8, -12
     sw s1, 824(sp)                      /* control */
+    .cfi_offset 9, -8
     sw ra, 828(sp)                      /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 4                      /* control */
     addi ra, zero, 17                   /* control */
@@ -10983,10 +11114,15 @@ duo_sm4_decrypt_batch_shares:
     lw s1, 824(sp)                      /* control */
     lw s0, 820(sp)                      /* control */
     addi sp, sp, 832                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_sm4_decrypt_batch_shares, . - duo_sm4_decrypt_batch_shares
     duo_record duo_sm4_decrypt_batch_shares, "duo_sm4_decrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words, answers dc8e014b66f7f8da"
 

@@ -11,6 +11,11 @@
     .option push
     .option norvc
     .option norelax
+#if defined(__clang__) || defined(__linux__)
+    .pushsection .note.GNU-stack, "", %progbits
+    .popsection
+#endif
+    .cfi_sections .debug_frame
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -103,10 +108,15 @@ duo_call.leave:
     .globl duo_speck128_128_expand
     .type duo_speck128_128_expand, %function
 duo_speck128_128_expand:
+    .cfi_startproc
     addi sp, sp, -92                    /* control duo_speck128.duo:7 */
+    .cfi_def_cfa_offset 92
     sw s0, 80(sp)                       /* control */
+    .cfi_offset 8, -12
     sw s1, 84(sp)                       /* control */
+    .cfi_offset 9, -8
     sw ra, 88(sp)                       /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -531,10 +541,15 @@ duo_speck128_128_expand:
     lw s1, 84(sp)                       /* control */
     lw s0, 80(sp)                       /* control */
     addi sp, sp, 92                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck128_128_expand, . - duo_speck128_128_expand
     duo_record duo_speck128_128_expand, "duo_speck128_128_expand(out keys: [u32; 64], independent key: [u32; 4]), 64 random words, answers 58d527287603bed9"
 
@@ -542,6 +557,8 @@ duo_speck128_128_expand:
     .balign 4
     .type duo_called.1, %function
 duo_called.1:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear speck.duo:7 */
     srli s1, t1, 8
     slli t1, t1, 24
@@ -556,6 +573,7 @@ duo_called.1:
     srli t2, a3, 8
     slli a3, a3, 24
     sw t0, 52(sp)                       /* spill */
+    .cfi_offset 5, 52
     slli t0, a4, 24
     xor t0, t2, t0
     srli t2, a4, 8
@@ -808,6 +826,7 @@ duo_called.1:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_called.1, . - duo_called.1
     duo_record duo_called.1, "routine"
 
@@ -823,10 +842,15 @@ duo_called.1:
     .globl duo_speck128_128_encrypt
     .type duo_speck128_128_encrypt, %function
 duo_speck128_128_encrypt:
+    .cfi_startproc
     addi sp, sp, -112                   /* control duo_speck128.duo:11 */
+    .cfi_def_cfa_offset 112
     sw s0, 100(sp)                      /* control */
+    .cfi_offset 8, -12
     sw s1, 104(sp)                      /* control */
+    .cfi_offset 9, -8
     sw ra, 108(sp)                      /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -1014,10 +1038,15 @@ duo_reveal.3:
     lw s1, 104(sp)                      /* control */
     lw s0, 100(sp)                      /* control */
     addi sp, sp, 112                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck128_128_encrypt, . - duo_speck128_128_encrypt
     duo_record duo_speck128_128_encrypt, "duo_speck128_128_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 4 random words, answers 164b116e4c4eb39a", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3
 
@@ -1025,9 +1054,12 @@ duo_reveal.3:
     .balign 4
     .type duo_called.3, %function
 duo_called.3:
+    .cfi_startproc
+    .cfi_return_column 5
     lw s1, 0(a2)                        /* memory speck.duo:45 */
     xor t2, t2, t1                      /* speck.duo:12 */
     sw t0, 40(sp)                       /* spill */
+    .cfi_offset 5, 40
     lw a5, 8(a2)                        /* memory speck.duo:45 */
     xor s1, t1, s1                      /* speck.duo:13 */
     lw t0, 4(a2)                        /* memory speck.duo:45 */
@@ -1302,6 +1334,7 @@ duo_called.3:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_called.3, . - duo_called.3
     duo_record duo_called.3, "routine"
 
@@ -1317,10 +1350,15 @@ duo_called.3:
     .globl duo_speck128_128_decrypt
     .type duo_speck128_128_decrypt, %function
 duo_speck128_128_decrypt:
+    .cfi_startproc
     addi sp, sp, -108                   /* control duo_speck128.duo:15 */
+    .cfi_def_cfa_offset 108
     sw s0, 96(sp)                       /* control */
+    .cfi_offset 8, -12
     sw s1, 100(sp)                      /* control */
+    .cfi_offset 9, -8
     sw ra, 104(sp)                      /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -1512,10 +1550,15 @@ duo_reveal.7:
     lw s1, 100(sp)                      /* control */
     lw s0, 96(sp)                       /* control */
     addi sp, sp, 108                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck128_128_decrypt, . - duo_speck128_128_decrypt
     duo_record duo_speck128_128_decrypt, "duo_speck128_128_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 4 random words, answers a66238793f561e83", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
@@ -1531,10 +1574,15 @@ duo_reveal.7:
     .globl duo_speck128_128_encrypt_shares
     .type duo_speck128_128_encrypt_shares, %function
 duo_speck128_128_encrypt_shares:
+    .cfi_startproc
     addi sp, sp, -112                   /* control duo_speck128.duo:19 */
+    .cfi_def_cfa_offset 112
     sw s0, 100(sp)                      /* control */
+    .cfi_offset 8, -12
     sw s1, 104(sp)                      /* control */
+    .cfi_offset 9, -8
     sw ra, 108(sp)                      /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -1715,10 +1763,15 @@ duo_speck128_128_encrypt_shares:
     lw s1, 104(sp)                      /* control */
     lw s0, 100(sp)                      /* control */
     addi sp, sp, 112                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck128_128_encrypt_shares, . - duo_speck128_128_encrypt_shares
     duo_record duo_speck128_128_encrypt_shares, "duo_speck128_128_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words, answers 164b116e4c4eb39a"
 
@@ -1734,10 +1787,15 @@ duo_speck128_128_encrypt_shares:
     .globl duo_speck128_128_decrypt_shares
     .type duo_speck128_128_decrypt_shares, %function
 duo_speck128_128_decrypt_shares:
+    .cfi_startproc
     addi sp, sp, -108                   /* control duo_speck128.duo:23 */
+    .cfi_def_cfa_offset 108
     sw s0, 96(sp)                       /* control */
+    .cfi_offset 8, -12
     sw s1, 100(sp)                      /* control */
+    .cfi_offset 9, -8
     sw ra, 104(sp)                      /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -1922,10 +1980,15 @@ duo_speck128_128_decrypt_shares:
     lw s1, 100(sp)                      /* control */
     lw s0, 96(sp)                       /* control */
     addi sp, sp, 108                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck128_128_decrypt_shares, . - duo_speck128_128_decrypt_shares
     duo_record duo_speck128_128_decrypt_shares, "duo_speck128_128_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words, answers a66238793f561e83"
 
@@ -1941,10 +2004,15 @@ duo_speck128_128_decrypt_shares:
     .globl duo_speck128_192_expand
     .type duo_speck128_192_expand, %function
 duo_speck128_192_expand:
+    .cfi_startproc
     addi sp, sp, -116                   /* control duo_speck128.duo:29 */
+    .cfi_def_cfa_offset 116
     sw s0, 104(sp)                      /* control */
+    .cfi_offset 8, -12
     sw s1, 108(sp)                      /* control */
+    .cfi_offset 9, -8
     sw ra, 112(sp)                      /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -2401,10 +2469,15 @@ duo_speck128_192_expand:
     lw s1, 108(sp)                      /* control */
     lw s0, 104(sp)                      /* control */
     addi sp, sp, 116                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck128_192_expand, . - duo_speck128_192_expand
     duo_record duo_speck128_192_expand, "duo_speck128_192_expand(out keys: [u32; 66], independent key: [u32; 6]), 66 random words, answers 7be7ff894a03bae0"
 
@@ -2420,10 +2493,15 @@ duo_speck128_192_expand:
     .globl duo_speck128_192_encrypt
     .type duo_speck128_192_encrypt, %function
 duo_speck128_192_encrypt:
+    .cfi_startproc
     addi sp, sp, -112                   /* control duo_speck128.duo:33 */
+    .cfi_def_cfa_offset 112
     sw s0, 100(sp)                      /* control */
+    .cfi_offset 8, -12
     sw s1, 104(sp)                      /* control */
+    .cfi_offset 9, -8
     sw ra, 108(sp)                      /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -2611,10 +2689,15 @@ duo_reveal.11:
     lw s1, 104(sp)                      /* control */
     lw s0, 100(sp)                      /* control */
     addi sp, sp, 112                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck128_192_encrypt, . - duo_speck128_192_encrypt
     duo_record duo_speck128_192_encrypt, "duo_speck128_192_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 4 random words, answers d5b8a885265adce0", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11
 
@@ -2630,10 +2713,15 @@ duo_reveal.11:
     .globl duo_speck128_192_decrypt
     .type duo_speck128_192_decrypt, %function
 duo_speck128_192_decrypt:
+    .cfi_startproc
     addi sp, sp, -108                   /* control duo_speck128.duo:37 */
+    .cfi_def_cfa_offset 108
     sw s0, 96(sp)                       /* control */
+    .cfi_offset 8, -12
     sw s1, 100(sp)                      /* control */
+    .cfi_offset 9, -8
     sw ra, 104(sp)                      /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -2825,10 +2913,15 @@ duo_reveal.15:
     lw s1, 100(sp)                      /* control */
     lw s0, 96(sp)                       /* control */
     addi sp, sp, 108                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck128_192_decrypt, . - duo_speck128_192_decrypt
     duo_record duo_speck128_192_decrypt, "duo_speck128_192_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 4 random words, answers c85164482ee08f20", duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15
 
@@ -2844,10 +2937,15 @@ duo_reveal.15:
     .globl duo_speck128_192_encrypt_shares
     .type duo_speck128_192_encrypt_shares, %function
 duo_speck128_192_encrypt_shares:
+    .cfi_startproc
     addi sp, sp, -112                   /* control duo_speck128.duo:41 */
+    .cfi_def_cfa_offset 112
     sw s0, 100(sp)                      /* control */
+    .cfi_offset 8, -12
     sw s1, 104(sp)                      /* control */
+    .cfi_offset 9, -8
     sw ra, 108(sp)                      /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -3028,10 +3126,15 @@ duo_speck128_192_encrypt_shares:
     lw s1, 104(sp)                      /* control */
     lw s0, 100(sp)                      /* control */
     addi sp, sp, 112                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck128_192_encrypt_shares, . - duo_speck128_192_encrypt_shares
     duo_record duo_speck128_192_encrypt_shares, "duo_speck128_192_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words, answers d5b8a885265adce0"
 
@@ -3047,10 +3150,15 @@ duo_speck128_192_encrypt_shares:
     .globl duo_speck128_192_decrypt_shares
     .type duo_speck128_192_decrypt_shares, %function
 duo_speck128_192_decrypt_shares:
+    .cfi_startproc
     addi sp, sp, -108                   /* control duo_speck128.duo:45 */
+    .cfi_def_cfa_offset 108
     sw s0, 96(sp)                       /* control */
+    .cfi_offset 8, -12
     sw s1, 100(sp)                      /* control */
+    .cfi_offset 9, -8
     sw ra, 104(sp)                      /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -3235,10 +3343,15 @@ duo_speck128_192_decrypt_shares:
     lw s1, 100(sp)                      /* control */
     lw s0, 96(sp)                       /* control */
     addi sp, sp, 108                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck128_192_decrypt_shares, . - duo_speck128_192_decrypt_shares
     duo_record duo_speck128_192_decrypt_shares, "duo_speck128_192_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words, answers c85164482ee08f20"
 
@@ -3254,10 +3367,15 @@ duo_speck128_192_decrypt_shares:
     .globl duo_speck128_256_expand
     .type duo_speck128_256_expand, %function
 duo_speck128_256_expand:
+    .cfi_startproc
     addi sp, sp, -132                   /* control duo_speck128.duo:51 */
+    .cfi_def_cfa_offset 132
     sw s0, 120(sp)                      /* control */
+    .cfi_offset 8, -12
     sw s1, 124(sp)                      /* control */
+    .cfi_offset 9, -8
     sw ra, 128(sp)                      /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -3756,10 +3874,15 @@ duo_speck128_256_expand:
     lw s1, 124(sp)                      /* control */
     lw s0, 120(sp)                      /* control */
     addi sp, sp, 132                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck128_256_expand, . - duo_speck128_256_expand
     duo_record duo_speck128_256_expand, "duo_speck128_256_expand(out keys: [u32; 68], independent key: [u32; 8]), 68 random words, answers c89577881b8ca9e2"
 
@@ -3775,10 +3898,15 @@ duo_speck128_256_expand:
     .globl duo_speck128_256_encrypt
     .type duo_speck128_256_encrypt, %function
 duo_speck128_256_encrypt:
+    .cfi_startproc
     addi sp, sp, -112                   /* control duo_speck128.duo:55 */
+    .cfi_def_cfa_offset 112
     sw s0, 100(sp)                      /* control */
+    .cfi_offset 8, -12
     sw s1, 104(sp)                      /* control */
+    .cfi_offset 9, -8
     sw ra, 108(sp)                      /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -3966,10 +4094,15 @@ duo_reveal.19:
     lw s1, 104(sp)                      /* control */
     lw s0, 100(sp)                      /* control */
     addi sp, sp, 112                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck128_256_encrypt, . - duo_speck128_256_encrypt
     duo_record duo_speck128_256_encrypt, "duo_speck128_256_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 4 random words, answers d78cac4561f6b15e", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19
 
@@ -3985,10 +4118,15 @@ duo_reveal.19:
     .globl duo_speck128_256_decrypt
     .type duo_speck128_256_decrypt, %function
 duo_speck128_256_decrypt:
+    .cfi_startproc
     addi sp, sp, -108                   /* control duo_speck128.duo:59 */
+    .cfi_def_cfa_offset 108
     sw s0, 96(sp)                       /* control */
+    .cfi_offset 8, -12
     sw s1, 100(sp)                      /* control */
+    .cfi_offset 9, -8
     sw ra, 104(sp)                      /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -4180,10 +4318,15 @@ duo_reveal.23:
     lw s1, 100(sp)                      /* control */
     lw s0, 96(sp)                       /* control */
     addi sp, sp, 108                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck128_256_decrypt, . - duo_speck128_256_decrypt
     duo_record duo_speck128_256_decrypt, "duo_speck128_256_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 4 random words, answers d2930c4dd8ab3afd", duo_reveal.20, duo_reveal.21, duo_reveal.22, duo_reveal.23
 
@@ -4199,10 +4342,15 @@ duo_reveal.23:
     .globl duo_speck128_256_encrypt_shares
     .type duo_speck128_256_encrypt_shares, %function
 duo_speck128_256_encrypt_shares:
+    .cfi_startproc
     addi sp, sp, -112                   /* control duo_speck128.duo:63 */
+    .cfi_def_cfa_offset 112
     sw s0, 100(sp)                      /* control */
+    .cfi_offset 8, -12
     sw s1, 104(sp)                      /* control */
+    .cfi_offset 9, -8
     sw ra, 108(sp)                      /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -4383,10 +4531,15 @@ duo_speck128_256_encrypt_shares:
     lw s1, 104(sp)                      /* control */
     lw s0, 100(sp)                      /* control */
     addi sp, sp, 112                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck128_256_encrypt_shares, . - duo_speck128_256_encrypt_shares
     duo_record duo_speck128_256_encrypt_shares, "duo_speck128_256_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 68]), 0 random words, answers d78cac4561f6b15e"
 
@@ -4402,10 +4555,15 @@ duo_speck128_256_encrypt_shares:
     .globl duo_speck128_256_decrypt_shares
     .type duo_speck128_256_decrypt_shares, %function
 duo_speck128_256_decrypt_shares:
+    .cfi_startproc
     addi sp, sp, -108                   /* control duo_speck128.duo:67 */
+    .cfi_def_cfa_offset 108
     sw s0, 96(sp)                       /* control */
+    .cfi_offset 8, -12
     sw s1, 100(sp)                      /* control */
+    .cfi_offset 9, -8
     sw ra, 104(sp)                      /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -4590,10 +4748,15 @@ duo_speck128_256_decrypt_shares:
     lw s1, 100(sp)                      /* control */
     lw s0, 96(sp)                       /* control */
     addi sp, sp, 108                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck128_256_decrypt_shares, . - duo_speck128_256_decrypt_shares
     duo_record duo_speck128_256_decrypt_shares, "duo_speck128_256_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 68]), 0 random words, answers d2930c4dd8ab3afd"
 

@@ -11,6 +11,11 @@
     .option push
     .option norvc
     .option norelax
+#if defined(__clang__) || defined(__linux__)
+    .pushsection .note.GNU-stack, "", %progbits
+    .popsection
+#endif
+    .cfi_sections .debug_frame
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -95,6 +100,8 @@ duo_call.leave:
     .balign 4
     .type duo_remask.0, %function
 duo_remask.0:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t1, 0(a2)                        /* memory stored.duo:18 */
     lw t2, 0(s0)                        /* memory */
     lw a0, 4(a2)                        /* memory */
@@ -309,6 +316,7 @@ duo_remask.0:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_remask.0, . - duo_remask.0
     duo_record duo_remask.0, "routine"
 
@@ -324,10 +332,15 @@ duo_remask.0:
     .globl duo_speck64_remask
     .type duo_speck64_remask, %function
 duo_speck64_remask:
+    .cfi_startproc
     addi sp, sp, -40                    /* control duo_speck64.duo:17 */
+    .cfi_def_cfa_offset 40
     sw s0, 28(sp)                       /* control */
+    .cfi_offset 8, -12
     sw s1, 32(sp)                       /* control */
+    .cfi_offset 9, -8
     sw ra, 36(sp)                       /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -374,10 +387,15 @@ duo_speck64_remask:
     lw s1, 32(sp)                       /* control */
     lw s0, 28(sp)                       /* control */
     addi sp, sp, 40                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_remask, . - duo_speck64_remask
     duo_record duo_speck64_remask, "duo_speck64_remask(independent inout keys: [u32; 27]), 27 random words, answers 56764138c968cf17"
 
@@ -393,10 +411,15 @@ duo_speck64_remask:
     .globl duo_speck64_96_expand
     .type duo_speck64_96_expand, %function
 duo_speck64_96_expand:
+    .cfi_startproc
     addi sp, sp, -72                    /* control duo_speck64.duo:23 */
+    .cfi_def_cfa_offset 72
     sw s0, 60(sp)                       /* control */
+    .cfi_offset 8, -12
     sw s1, 64(sp)                       /* control */
+    .cfi_offset 9, -8
     sw ra, 68(sp)                       /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -646,10 +669,15 @@ duo_speck64_96_expand:
     lw s1, 64(sp)                       /* control */
     lw s0, 60(sp)                       /* control */
     addi sp, sp, 72                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_96_expand, . - duo_speck64_96_expand
     duo_record duo_speck64_96_expand, "duo_speck64_96_expand(out keys: [u32; 26], independent key: [u32; 3]), 26 random words, answers 5006d39059cb00d6"
 
@@ -657,8 +685,11 @@ duo_speck64_96_expand:
     .balign 4
     .type duo_rounds.3, %function
 duo_rounds.3:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear */
     sw t0, 28(sp)                       /* spill */
+    .cfi_offset 5, 28
     addi t0, zero, 13                   /* control */
     addi ra, zero, 5                    /* control */
     sw ra, 24(sp)                       /* control */
@@ -954,6 +985,7 @@ duo_rounds.3:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_rounds.3, . - duo_rounds.3
     duo_record duo_rounds.3, "routine"
 
@@ -969,10 +1001,15 @@ duo_rounds.3:
     .globl duo_speck64_96_encrypt_alone
     .type duo_speck64_96_encrypt_alone, %function
 duo_speck64_96_encrypt_alone:
+    .cfi_startproc
     addi sp, sp, -72                    /* control duo_speck64.duo:27 */
+    .cfi_def_cfa_offset 72
     sw s0, 60(sp)                       /* control */
+    .cfi_offset 8, -12
     sw s1, 64(sp)                       /* control */
+    .cfi_offset 9, -8
     sw ra, 68(sp)                       /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -1058,10 +1095,15 @@ duo_reveal.1:
     lw s1, 64(sp)                       /* control */
     lw s0, 60(sp)                       /* control */
     addi sp, sp, 72                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_96_encrypt_alone, . - duo_speck64_96_encrypt_alone
     duo_record duo_speck64_96_encrypt_alone, "duo_speck64_96_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words, answers 41fe19ec532597d3", duo_reveal.0, duo_reveal.1
 
@@ -1069,8 +1111,11 @@ duo_reveal.1:
     .balign 4
     .type duo_rounds.5, %function
 duo_rounds.5:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear */
     sw t0, 28(sp)                       /* spill */
+    .cfi_offset 5, 28
     addi t0, zero, 13                   /* control */
     addi ra, zero, 5                    /* control */
     sw ra, 24(sp)                       /* control */
@@ -1366,6 +1411,7 @@ duo_rounds.5:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_rounds.5, . - duo_rounds.5
     duo_record duo_rounds.5, "routine"
 
@@ -1381,10 +1427,15 @@ duo_rounds.5:
     .globl duo_speck64_96_encrypt
     .type duo_speck64_96_encrypt, %function
 duo_speck64_96_encrypt:
+    .cfi_startproc
     addi sp, sp, -60                    /* control duo_speck64.duo:33 */
+    .cfi_def_cfa_offset 60
     sw s0, 48(sp)                       /* control */
+    .cfi_offset 8, -12
     sw s1, 52(sp)                       /* control */
+    .cfi_offset 9, -8
     sw ra, 56(sp)                       /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -1456,10 +1507,15 @@ duo_reveal.3:
     lw s1, 52(sp)                       /* control */
     lw s0, 48(sp)                       /* control */
     addi sp, sp, 60                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_96_encrypt, . - duo_speck64_96_encrypt
     duo_record duo_speck64_96_encrypt, "duo_speck64_96_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words, answers 4b909f4898a25d5c", duo_reveal.2, duo_reveal.3
 
@@ -1475,10 +1531,15 @@ duo_reveal.3:
     .globl duo_speck64_96_encrypt_shares
     .type duo_speck64_96_encrypt_shares, %function
 duo_speck64_96_encrypt_shares:
+    .cfi_startproc
     addi sp, sp, -60                    /* control duo_speck64.duo:37 */
+    .cfi_def_cfa_offset 60
     sw s0, 48(sp)                       /* control */
+    .cfi_offset 8, -12
     sw s1, 52(sp)                       /* control */
+    .cfi_offset 9, -8
     sw ra, 56(sp)                       /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -1547,10 +1608,15 @@ duo_speck64_96_encrypt_shares:
     lw s1, 52(sp)                       /* control */
     lw s0, 48(sp)                       /* control */
     addi sp, sp, 60                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_96_encrypt_shares, . - duo_speck64_96_encrypt_shares
     duo_record duo_speck64_96_encrypt_shares, "duo_speck64_96_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words, answers 4b909f4898a25d5c"
 
@@ -1558,6 +1624,8 @@ duo_speck64_96_encrypt_shares:
     .balign 4
     .type duo_gather.8, %function
 duo_gather.8:
+    .cfi_startproc
+    .cfi_return_column 5
     mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
     mv a3, zero                         /* clear */
@@ -1574,6 +1642,7 @@ duo_gather.8:
     or zero, zero, zero                 /* clear */
     or zero, zero, zero                 /* clear */
     sw t0, 40(sp)                       /* spill */
+    .cfi_offset 5, 40
     addi t0, zero, 4                    /* control */
     lui t1, 0xf0f1                      /* control */
     addi t1, t1, -241                   /* control */
@@ -1692,6 +1761,7 @@ duo_gather.8:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_gather.8, . - duo_gather.8
     duo_record duo_gather.8, "routine"
 
@@ -1699,9 +1769,12 @@ duo_gather.8:
     .balign 4
     .type duo_enter.9, %function
 duo_enter.9:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear */
     sw t2, 40(sp)                       /* spill */
     sw t0, 44(sp)                       /* spill */
+    .cfi_offset 5, 44
     addi t0, zero, 4                    /* control */
     lui a0, 4080                        /* control */
     addi a0, a0, 255                    /* control */
@@ -1799,6 +1872,7 @@ duo_enter.9:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_enter.9, . - duo_enter.9
     duo_record duo_enter.9, "routine"
 
@@ -1806,6 +1880,8 @@ duo_enter.9:
     .balign 4
     .type duo_enter.10, %function
 duo_enter.10:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t2, 0(a2)                        /* memory boundary.duo:12 */
     lw a0, 4(a2)                        /* memory */
     lw a1, 8(a2)                        /* memory */
@@ -1823,6 +1899,7 @@ duo_enter.10:
     sw a1, 104(sp)                      /* memory */
     sw a3, 112(sp)                      /* memory */
     sw t0, 60(sp)                       /* spill */
+    .cfi_offset 5, 60
     addi a2, zero, 2                    /* control */
     addi t0, sp, 88                     /* control */
 .Lduo_enter.10_1:
@@ -1883,6 +1960,7 @@ duo_enter.10:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_enter.10, . - duo_enter.10
     duo_record duo_enter.10, "routine"
 
@@ -1890,6 +1968,8 @@ duo_enter.10:
     .balign 4
     .type duo_round.11, %function
 duo_round.11:
+    .cfi_startproc
+    .cfi_return_column 5
     lw s1, 4(a2)                        /* memory rows.duo:36 */
     lw a0, 324(a2)                      /* memory batch.duo:22 */
     lw a3, 0(a2)                        /* memory rows.duo:36 */
@@ -1898,6 +1978,7 @@ duo_round.11:
     or zero, zero, zero                 /* clear rows.duo:36 */
     xor a0, a0, s1
     sw t0, 40(sp)                       /* spill rows.duo:35 */
+    .cfi_offset 5, 40
     and t0, a0, a3                      /* rows.duo:36 */
     lw a5, 12(a2)                       /* memory rows.duo:35 */
     xor a1, a1, a3                      /* rows.duo:36 */
@@ -2728,6 +2809,7 @@ duo_round.11:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_round.11, . - duo_round.11
     duo_record duo_round.11, "routine"
 
@@ -2735,6 +2817,8 @@ duo_round.11:
     .balign 4
     .type duo_leave.12, %function
 duo_leave.12:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t1, 4(a2)                        /* memory rows.duo:24 */
     lw t2, 12(a2)                       /* memory */
     or zero, zero, zero                 /* clear */
@@ -2742,6 +2826,7 @@ duo_leave.12:
     sw zero, 44(sp)                     /* clear */
     sw t2, 44(sp)                       /* spill */
     sw t0, 48(sp)                       /* spill */
+    .cfi_offset 5, 48
     addi t0, zero, 8                    /* control */
     lui t1, 4080                        /* control */
     or zero, zero, zero                 /* clear */
@@ -2837,6 +2922,7 @@ duo_reveal.7:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_leave.12, . - duo_leave.12
     duo_record duo_leave.12, "routine", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
@@ -2844,8 +2930,11 @@ duo_reveal.7:
     .balign 4
     .type duo_reveal_sum.13, %function
 duo_reveal_sum.13:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear */
     sw t0, 56(sp)                       /* spill */
+    .cfi_offset 5, 56
     addi t0, zero, 2                    /* control */
 .Lduo_reveal_sum.13_1:
     sw t0, 60(sp)                       /* spill */
@@ -2989,6 +3078,7 @@ duo_reveal_sum.13:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_reveal_sum.13, . - duo_reveal_sum.13
     duo_record duo_reveal_sum.13, "routine"
 
@@ -3004,10 +3094,15 @@ duo_reveal_sum.13:
     .globl duo_speck64_96_encrypt_batch
     .type duo_speck64_96_encrypt_batch, %function
 duo_speck64_96_encrypt_batch:
+    .cfi_startproc
     addi sp, sp, -1300                  /* control duo_speck64.duo:41 */
+    .cfi_def_cfa_offset 1300
     sw s0, 1288(sp)                     /* control */
+    .cfi_offset 8, -12
     sw s1, 1292(sp)                     /* control */
+    .cfi_offset 9, -8
     sw ra, 1296(sp)                     /* control */
+    .cfi_offset 1, -4
     addi t1, sp, 0                      /* control */
     addi ra, zero, 23                   /* control */
 .Lduo_speck64_96_encrypt_batch_enter:
@@ -3152,10 +3247,15 @@ duo_speck64_96_encrypt_batch:
     lw s1, 1292(sp)                     /* control */
     lw s0, 1288(sp)                     /* control */
     addi sp, sp, 1300                   /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_96_encrypt_batch, . - duo_speck64_96_encrypt_batch
     duo_record duo_speck64_96_encrypt_batch, "duo_speck64_96_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 4 random words, answers ecad1babddf64cd7"
 
@@ -3163,6 +3263,8 @@ duo_speck64_96_encrypt_batch:
     .balign 4
     .type duo_transpose_in_place.15, %function
 duo_transpose_in_place.15:
+    .cfi_startproc
+    .cfi_return_column 5
     mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
     mv a3, zero                         /* clear */
@@ -3179,6 +3281,7 @@ duo_transpose_in_place.15:
     or zero, zero, zero                 /* clear */
     sw a2, 40(sp)                       /* spill */
     sw t0, 44(sp)                       /* spill */
+    .cfi_offset 5, 44
     addi t0, zero, 8                    /* control */
     lui s0, 0x55555                     /* control */
     addi s0, s0, 1365                   /* control */
@@ -3456,6 +3559,7 @@ duo_transpose_in_place.15:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_transpose_in_place.15, . - duo_transpose_in_place.15
     duo_record duo_transpose_in_place.15, "routine"
 
@@ -3463,6 +3567,8 @@ duo_transpose_in_place.15:
     .balign 4
     .type duo_enter.16, %function
 duo_enter.16:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t1, 4(a2)                        /* memory boundary.duo:12 */
     lw t2, 12(a2)                       /* memory */
     lw a0, 20(a2)                       /* memory */
@@ -3480,6 +3586,7 @@ duo_enter.16:
     sw a0, 96(sp)                       /* memory */
     sw a1, 104(sp)                      /* memory */
     sw t0, 48(sp)                       /* spill */
+    .cfi_offset 5, 48
     addi t0, zero, 2                    /* control */
     addi t1, sp, 76                     /* control */
 .Lduo_enter.16_1:
@@ -3586,6 +3693,7 @@ duo_enter.16:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_enter.16, . - duo_enter.16
     duo_record duo_enter.16, "routine"
 
@@ -3593,6 +3701,8 @@ duo_enter.16:
     .balign 4
     .type duo_replace.17, %function
 duo_replace.17:
+    .cfi_startproc
+    .cfi_return_column 5
     addi t1, zero, 2                    /* control */
 .Lduo_replace.17_1:
     lw t2, 4(a2)                        /* memory batch.duo:70 */
@@ -3600,6 +3710,7 @@ duo_replace.17:
     sw s0, 48(sp)                       /* spill */
     sw t1, 52(sp)                       /* spill */
     sw t0, 56(sp)                       /* spill */
+    .cfi_offset 5, 56
     addi t0, zero, 16                   /* control */
     mv t1, a2                           /* spill */
 .Lduo_replace.17_2:
@@ -3693,6 +3804,7 @@ duo_replace.17:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_replace.17, . - duo_replace.17
     duo_record duo_replace.17, "routine"
 
@@ -3708,10 +3820,15 @@ duo_replace.17:
     .globl duo_speck64_96_encrypt_batch_shares
     .type duo_speck64_96_encrypt_batch_shares, %function
 duo_speck64_96_encrypt_batch_shares:
+    .cfi_startproc
     addi sp, sp, -1220                  /* control duo_speck64.duo:46 */
+    .cfi_def_cfa_offset 1220
     sw s0, 1208(sp)                     /* control */
+    .cfi_offset 8, -12
     sw s1, 1212(sp)                     /* control */
+    .cfi_offset 9, -8
     sw ra, 1216(sp)                     /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 8                      /* control */
     addi ra, zero, 25                   /* control */
@@ -3851,10 +3968,15 @@ duo_speck64_96_encrypt_batch_shares:
     lw s1, 1212(sp)                     /* control */
     lw s0, 1208(sp)                     /* control */
     addi sp, sp, 1220                   /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_96_encrypt_batch_shares, . - duo_speck64_96_encrypt_batch_shares
     duo_record duo_speck64_96_encrypt_batch_shares, "duo_speck64_96_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words, answers ecad1babddf64cd7"
 
@@ -3862,10 +3984,13 @@ duo_speck64_96_encrypt_batch_shares:
     .balign 4
     .type duo_leave.19, %function
 duo_leave.19:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t1, 4(a2)                        /* memory rows.duo:24 */
     lw t2, 12(a2)                       /* memory */
     sw t1, 40(sp)                       /* spill */
     sw t0, 44(sp)                       /* spill */
+    .cfi_offset 5, 44
     addi t0, zero, 8                    /* control */
     lui t1, 4080                        /* control */
     addi t1, t1, 255                    /* control */
@@ -4019,6 +4144,7 @@ duo_reveal.11:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_leave.19, . - duo_leave.19
     duo_record duo_leave.19, "routine", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11
 
@@ -4026,8 +4152,11 @@ duo_reveal.11:
     .balign 4
     .type duo_reveal_sum.20, %function
 duo_reveal_sum.20:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear */
     sw t0, 60(sp)                       /* spill */
+    .cfi_offset 5, 60
     addi t0, zero, 2                    /* control */
 .Lduo_reveal_sum.20_1:
     sw t0, 64(sp)                       /* spill */
@@ -4183,6 +4312,7 @@ duo_reveal_sum.20:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_reveal_sum.20, . - duo_reveal_sum.20
     duo_record duo_reveal_sum.20, "routine"
 
@@ -4198,10 +4328,15 @@ duo_reveal_sum.20:
     .globl duo_speck64_96_xor_batch
     .type duo_speck64_96_xor_batch, %function
 duo_speck64_96_xor_batch:
+    .cfi_startproc
     addi sp, sp, -1304                  /* control duo_speck64.duo:50 */
+    .cfi_def_cfa_offset 1304
     sw s0, 1292(sp)                     /* control */
+    .cfi_offset 8, -12
     sw s1, 1296(sp)                     /* control */
+    .cfi_offset 9, -8
     sw ra, 1300(sp)                     /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 4                      /* control */
     addi ra, zero, 23                   /* control */
@@ -4349,10 +4484,15 @@ duo_speck64_96_xor_batch:
     lw s1, 1296(sp)                     /* control */
     lw s0, 1292(sp)                     /* control */
     addi sp, sp, 1304                   /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_96_xor_batch, . - duo_speck64_96_xor_batch
     duo_record duo_speck64_96_xor_batch, "duo_speck64_96_xor_batch(public out output: [u32; 64], public input: [u32; 64], public counters: [u32; 64], independent keys: [u32; 26]), 4 random words, answers b137904f4a15ed76"
 
@@ -4360,9 +4500,12 @@ duo_speck64_96_xor_batch:
     .balign 4
     .type duo_rounds.22, %function
 duo_rounds.22:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear */
     sw t2, 28(sp)                       /* spill */
     sw t0, 32(sp)                       /* spill */
+    .cfi_offset 5, 32
     addi t0, zero, 13                   /* control */
     addi ra, zero, 5                    /* control */
     sw ra, 20(sp)                       /* control */
@@ -4668,6 +4811,7 @@ duo_rounds.22:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_rounds.22, . - duo_rounds.22
     duo_record duo_rounds.22, "routine"
 
@@ -4683,10 +4827,15 @@ duo_rounds.22:
     .globl duo_speck64_96_decrypt_alone
     .type duo_speck64_96_decrypt_alone, %function
 duo_speck64_96_decrypt_alone:
+    .cfi_startproc
     addi sp, sp, -76                    /* control duo_speck64.duo:55 */
+    .cfi_def_cfa_offset 76
     sw s0, 64(sp)                       /* control */
+    .cfi_offset 8, -12
     sw s1, 68(sp)                       /* control */
+    .cfi_offset 9, -8
     sw ra, 72(sp)                       /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -4776,10 +4925,15 @@ duo_reveal.13:
     lw s1, 68(sp)                       /* control */
     lw s0, 64(sp)                       /* control */
     addi sp, sp, 76                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_96_decrypt_alone, . - duo_speck64_96_decrypt_alone
     duo_record duo_speck64_96_decrypt_alone, "duo_speck64_96_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words, answers 1b43f48efc79f403", duo_reveal.12, duo_reveal.13
 
@@ -4787,9 +4941,12 @@ duo_reveal.13:
     .balign 4
     .type duo_rounds.24, %function
 duo_rounds.24:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear */
     sw t2, 24(sp)                       /* spill */
     sw t0, 28(sp)                       /* spill */
+    .cfi_offset 5, 28
     addi t0, zero, 13                   /* control */
     addi ra, zero, 5                    /* control */
     sw ra, 20(sp)                       /* control */
@@ -5096,6 +5253,7 @@ duo_rounds.24:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_rounds.24, . - duo_rounds.24
     duo_record duo_rounds.24, "routine"
 
@@ -5111,10 +5269,15 @@ duo_rounds.24:
     .globl duo_speck64_96_decrypt
     .type duo_speck64_96_decrypt, %function
 duo_speck64_96_decrypt:
+    .cfi_startproc
     addi sp, sp, -60                    /* control duo_speck64.duo:61 */
+    .cfi_def_cfa_offset 60
     sw s0, 48(sp)                       /* control */
+    .cfi_offset 8, -12
     sw s1, 52(sp)                       /* control */
+    .cfi_offset 9, -8
     sw ra, 56(sp)                       /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -5188,10 +5351,15 @@ duo_reveal.15:
     lw s1, 52(sp)                       /* control */
     lw s0, 48(sp)                       /* control */
     addi sp, sp, 60                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_96_decrypt, . - duo_speck64_96_decrypt
     duo_record duo_speck64_96_decrypt, "duo_speck64_96_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words, answers d9d21f42fbbac3a7", duo_reveal.14, duo_reveal.15
 
@@ -5207,10 +5375,15 @@ duo_reveal.15:
     .globl duo_speck64_96_decrypt_shares
     .type duo_speck64_96_decrypt_shares, %function
 duo_speck64_96_decrypt_shares:
+    .cfi_startproc
     addi sp, sp, -60                    /* control duo_speck64.duo:65 */
+    .cfi_def_cfa_offset 60
     sw s0, 48(sp)                       /* control */
+    .cfi_offset 8, -12
     sw s1, 52(sp)                       /* control */
+    .cfi_offset 9, -8
     sw ra, 56(sp)                       /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -5281,10 +5454,15 @@ duo_speck64_96_decrypt_shares:
     lw s1, 52(sp)                       /* control */
     lw s0, 48(sp)                       /* control */
     addi sp, sp, 60                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_96_decrypt_shares, . - duo_speck64_96_decrypt_shares
     duo_record duo_speck64_96_decrypt_shares, "duo_speck64_96_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words, answers d9d21f42fbbac3a7"
 
@@ -5292,6 +5470,8 @@ duo_speck64_96_decrypt_shares:
     .balign 4
     .type duo_inverse_round.27, %function
 duo_inverse_round.27:
+    .cfi_startproc
+    .cfi_return_column 5
     lw s1, 12(a2)                       /* memory batch.duo:28 */
     lw a0, 268(a2)                      /* memory */
     or a3, zero, zero                   /* clear */
@@ -5302,6 +5482,7 @@ duo_inverse_round.27:
     sw s1, 4(s0)                        /* memory batch.duo:30 */
     lw a1, 280(a2)                      /* memory batch.duo:28 */
     sw t0, 40(sp)                       /* spill rows.duo:36 */
+    .cfi_offset 5, 40
     xor t0, a3, s1
     xor a4, a4, a3                      /* batch.duo:28 */
     xor a1, a5, a1
@@ -6144,6 +6325,7 @@ duo_inverse_round.27:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_inverse_round.27, . - duo_inverse_round.27
     duo_record duo_inverse_round.27, "routine"
 
@@ -6159,10 +6341,15 @@ duo_inverse_round.27:
     .globl duo_speck64_96_decrypt_batch
     .type duo_speck64_96_decrypt_batch, %function
 duo_speck64_96_decrypt_batch:
+    .cfi_startproc
     addi sp, sp, -1300                  /* control duo_speck64.duo:69 */
+    .cfi_def_cfa_offset 1300
     sw s0, 1288(sp)                     /* control */
+    .cfi_offset 8, -12
     sw s1, 1292(sp)                     /* control */
+    .cfi_offset 9, -8
     sw ra, 1296(sp)                     /* control */
+    .cfi_offset 1, -4
     addi t1, sp, 0                      /* control */
     addi ra, zero, 23                   /* control */
 .Lduo_speck64_96_decrypt_batch_enter:
@@ -6306,10 +6493,15 @@ duo_speck64_96_decrypt_batch:
     lw s1, 1292(sp)                     /* control */
     lw s0, 1288(sp)                     /* control */
     addi sp, sp, 1300                   /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_96_decrypt_batch, . - duo_speck64_96_decrypt_batch
     duo_record duo_speck64_96_decrypt_batch, "duo_speck64_96_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 4 random words, answers 54f33ea5c44b7f0e"
 
@@ -6325,10 +6517,15 @@ duo_speck64_96_decrypt_batch:
     .globl duo_speck64_96_decrypt_batch_shares
     .type duo_speck64_96_decrypt_batch_shares, %function
 duo_speck64_96_decrypt_batch_shares:
+    .cfi_startproc
     addi sp, sp, -1160                  /* control duo_speck64.duo:74 */
+    .cfi_def_cfa_offset 1160
     sw s0, 1148(sp)                     /* control */
+    .cfi_offset 8, -12
     sw s1, 1152(sp)                     /* control */
+    .cfi_offset 9, -8
     sw ra, 1156(sp)                     /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 4                      /* control */
     addi ra, zero, 22                   /* control */
@@ -6472,10 +6669,15 @@ duo_speck64_96_decrypt_batch_shares:
     lw s1, 1152(sp)                     /* control */
     lw s0, 1148(sp)                     /* control */
     addi sp, sp, 1160                   /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_96_decrypt_batch_shares, . - duo_speck64_96_decrypt_batch_shares
     duo_record duo_speck64_96_decrypt_batch_shares, "duo_speck64_96_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words, answers 54f33ea5c44b7f0e"
 
@@ -6491,10 +6693,15 @@ duo_speck64_96_decrypt_batch_shares:
     .globl duo_speck64_128_expand
     .type duo_speck64_128_expand, %function
 duo_speck64_128_expand:
+    .cfi_startproc
     addi sp, sp, -84                    /* control duo_speck64.duo:80 */
+    .cfi_def_cfa_offset 84
     sw s0, 72(sp)                       /* control */
+    .cfi_offset 8, -12
     sw s1, 76(sp)                       /* control */
+    .cfi_offset 9, -8
     sw ra, 80(sp)                       /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -6772,10 +6979,15 @@ duo_speck64_128_expand:
     lw s1, 76(sp)                       /* control */
     lw s0, 72(sp)                       /* control */
     addi sp, sp, 84                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_128_expand, . - duo_speck64_128_expand
     duo_record duo_speck64_128_expand, "duo_speck64_128_expand(out keys: [u32; 27], independent key: [u32; 4]), 27 random words, answers da4f47d3ed621d2b"
 
@@ -6783,8 +6995,11 @@ duo_speck64_128_expand:
     .balign 4
     .type duo_rounds.31, %function
 duo_rounds.31:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear */
     sw t0, 28(sp)                       /* spill */
+    .cfi_offset 5, 28
     addi t0, zero, 9                    /* control */
     addi ra, zero, 5                    /* control */
     sw ra, 24(sp)                       /* control */
@@ -7209,6 +7424,7 @@ duo_rounds.31:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_rounds.31, . - duo_rounds.31
     duo_record duo_rounds.31, "routine"
 
@@ -7224,10 +7440,15 @@ duo_rounds.31:
     .globl duo_speck64_128_encrypt_alone
     .type duo_speck64_128_encrypt_alone, %function
 duo_speck64_128_encrypt_alone:
+    .cfi_startproc
     addi sp, sp, -72                    /* control duo_speck64.duo:84 */
+    .cfi_def_cfa_offset 72
     sw s0, 60(sp)                       /* control */
+    .cfi_offset 8, -12
     sw s1, 64(sp)                       /* control */
+    .cfi_offset 9, -8
     sw ra, 68(sp)                       /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -7313,10 +7534,15 @@ duo_reveal.17:
     lw s1, 64(sp)                       /* control */
     lw s0, 60(sp)                       /* control */
     addi sp, sp, 72                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_128_encrypt_alone, . - duo_speck64_128_encrypt_alone
     duo_record duo_speck64_128_encrypt_alone, "duo_speck64_128_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words, answers 5015c62cca33f7b6", duo_reveal.16, duo_reveal.17
 
@@ -7324,8 +7550,11 @@ duo_reveal.17:
     .balign 4
     .type duo_rounds.33, %function
 duo_rounds.33:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear */
     sw t0, 28(sp)                       /* spill */
+    .cfi_offset 5, 28
     addi t0, zero, 9                    /* control */
     addi ra, zero, 5                    /* control */
     sw ra, 24(sp)                       /* control */
@@ -7750,6 +7979,7 @@ duo_rounds.33:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_rounds.33, . - duo_rounds.33
     duo_record duo_rounds.33, "routine"
 
@@ -7765,10 +7995,15 @@ duo_rounds.33:
     .globl duo_speck64_128_encrypt
     .type duo_speck64_128_encrypt, %function
 duo_speck64_128_encrypt:
+    .cfi_startproc
     addi sp, sp, -60                    /* control duo_speck64.duo:90 */
+    .cfi_def_cfa_offset 60
     sw s0, 48(sp)                       /* control */
+    .cfi_offset 8, -12
     sw s1, 52(sp)                       /* control */
+    .cfi_offset 9, -8
     sw ra, 56(sp)                       /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -7840,10 +8075,15 @@ duo_reveal.19:
     lw s1, 52(sp)                       /* control */
     lw s0, 48(sp)                       /* control */
     addi sp, sp, 60                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_128_encrypt, . - duo_speck64_128_encrypt
     duo_record duo_speck64_128_encrypt, "duo_speck64_128_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words, answers 65ef6b333eb2692c", duo_reveal.18, duo_reveal.19
 
@@ -7859,10 +8099,15 @@ duo_reveal.19:
     .globl duo_speck64_128_encrypt_shares
     .type duo_speck64_128_encrypt_shares, %function
 duo_speck64_128_encrypt_shares:
+    .cfi_startproc
     addi sp, sp, -60                    /* control duo_speck64.duo:94 */
+    .cfi_def_cfa_offset 60
     sw s0, 48(sp)                       /* control */
+    .cfi_offset 8, -12
     sw s1, 52(sp)                       /* control */
+    .cfi_offset 9, -8
     sw ra, 56(sp)                       /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -7931,10 +8176,15 @@ duo_speck64_128_encrypt_shares:
     lw s1, 52(sp)                       /* control */
     lw s0, 48(sp)                       /* control */
     addi sp, sp, 60                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_128_encrypt_shares, . - duo_speck64_128_encrypt_shares
     duo_record duo_speck64_128_encrypt_shares, "duo_speck64_128_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words, answers 65ef6b333eb2692c"
 
@@ -7950,10 +8200,15 @@ duo_speck64_128_encrypt_shares:
     .globl duo_speck64_128_encrypt_batch
     .type duo_speck64_128_encrypt_batch, %function
 duo_speck64_128_encrypt_batch:
+    .cfi_startproc
     addi sp, sp, -1300                  /* control duo_speck64.duo:98 */
+    .cfi_def_cfa_offset 1300
     sw s0, 1288(sp)                     /* control */
+    .cfi_offset 8, -12
     sw s1, 1292(sp)                     /* control */
+    .cfi_offset 9, -8
     sw ra, 1296(sp)                     /* control */
+    .cfi_offset 1, -4
     addi t1, sp, 0                      /* control */
     addi ra, zero, 23                   /* control */
 .Lduo_speck64_128_encrypt_batch_enter:
@@ -8098,10 +8353,15 @@ duo_speck64_128_encrypt_batch:
     lw s1, 1292(sp)                     /* control */
     lw s0, 1288(sp)                     /* control */
     addi sp, sp, 1300                   /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_128_encrypt_batch, . - duo_speck64_128_encrypt_batch
     duo_record duo_speck64_128_encrypt_batch, "duo_speck64_128_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 4 random words, answers 2eb2a9289295b841"
 
@@ -8117,10 +8377,15 @@ duo_speck64_128_encrypt_batch:
     .globl duo_speck64_128_encrypt_batch_shares
     .type duo_speck64_128_encrypt_batch_shares, %function
 duo_speck64_128_encrypt_batch_shares:
+    .cfi_startproc
     addi sp, sp, -1220                  /* control duo_speck64.duo:103 */
+    .cfi_def_cfa_offset 1220
     sw s0, 1208(sp)                     /* control */
+    .cfi_offset 8, -12
     sw s1, 1212(sp)                     /* control */
+    .cfi_offset 9, -8
     sw ra, 1216(sp)                     /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 8                      /* control */
     addi ra, zero, 25                   /* control */
@@ -8260,10 +8525,15 @@ duo_speck64_128_encrypt_batch_shares:
     lw s1, 1212(sp)                     /* control */
     lw s0, 1208(sp)                     /* control */
     addi sp, sp, 1220                   /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_128_encrypt_batch_shares, . - duo_speck64_128_encrypt_batch_shares
     duo_record duo_speck64_128_encrypt_batch_shares, "duo_speck64_128_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words, answers 2eb2a9289295b841"
 
@@ -8279,10 +8549,15 @@ duo_speck64_128_encrypt_batch_shares:
     .globl duo_speck64_128_xor_batch
     .type duo_speck64_128_xor_batch, %function
 duo_speck64_128_xor_batch:
+    .cfi_startproc
     addi sp, sp, -1304                  /* control duo_speck64.duo:107 */
+    .cfi_def_cfa_offset 1304
     sw s0, 1292(sp)                     /* control */
+    .cfi_offset 8, -12
     sw s1, 1296(sp)                     /* control */
+    .cfi_offset 9, -8
     sw ra, 1300(sp)                     /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 4                      /* control */
     addi ra, zero, 23                   /* control */
@@ -8430,10 +8705,15 @@ duo_speck64_128_xor_batch:
     lw s1, 1296(sp)                     /* control */
     lw s0, 1292(sp)                     /* control */
     addi sp, sp, 1304                   /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_128_xor_batch, . - duo_speck64_128_xor_batch
     duo_record duo_speck64_128_xor_batch, "duo_speck64_128_xor_batch(public out output: [u32; 64], public input: [u32; 64], public counters: [u32; 64], independent keys: [u32; 27]), 4 random words, answers 713d7ca6562143d8"
 
@@ -8441,9 +8721,12 @@ duo_speck64_128_xor_batch:
     .balign 4
     .type duo_rounds.39, %function
 duo_rounds.39:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear */
     sw t2, 28(sp)                       /* spill */
     sw t0, 32(sp)                       /* spill */
+    .cfi_offset 5, 32
     addi t0, zero, 9                    /* control */
     addi ra, zero, 5                    /* control */
     sw ra, 20(sp)                       /* control */
@@ -8879,6 +9162,7 @@ duo_rounds.39:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_rounds.39, . - duo_rounds.39
     duo_record duo_rounds.39, "routine"
 
@@ -8894,10 +9178,15 @@ duo_rounds.39:
     .globl duo_speck64_128_decrypt_alone
     .type duo_speck64_128_decrypt_alone, %function
 duo_speck64_128_decrypt_alone:
+    .cfi_startproc
     addi sp, sp, -76                    /* control duo_speck64.duo:112 */
+    .cfi_def_cfa_offset 76
     sw s0, 64(sp)                       /* control */
+    .cfi_offset 8, -12
     sw s1, 68(sp)                       /* control */
+    .cfi_offset 9, -8
     sw ra, 72(sp)                       /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -8987,10 +9276,15 @@ duo_reveal.21:
     lw s1, 68(sp)                       /* control */
     lw s0, 64(sp)                       /* control */
     addi sp, sp, 76                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_128_decrypt_alone, . - duo_speck64_128_decrypt_alone
     duo_record duo_speck64_128_decrypt_alone, "duo_speck64_128_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words, answers 44ff95dd5f094723", duo_reveal.20, duo_reveal.21
 
@@ -8998,9 +9292,12 @@ duo_reveal.21:
     .balign 4
     .type duo_rounds.41, %function
 duo_rounds.41:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear */
     sw t2, 24(sp)                       /* spill */
     sw t0, 28(sp)                       /* spill */
+    .cfi_offset 5, 28
     addi t0, zero, 9                    /* control */
     addi ra, zero, 5                    /* control */
     sw ra, 20(sp)                       /* control */
@@ -9436,6 +9733,7 @@ duo_rounds.41:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_rounds.41, . - duo_rounds.41
     duo_record duo_rounds.41, "routine"
 
@@ -9451,10 +9749,15 @@ duo_rounds.41:
     .globl duo_speck64_128_decrypt
     .type duo_speck64_128_decrypt, %function
 duo_speck64_128_decrypt:
+    .cfi_startproc
     addi sp, sp, -60                    /* control duo_speck64.duo:118 */
+    .cfi_def_cfa_offset 60
     sw s0, 48(sp)                       /* control */
+    .cfi_offset 8, -12
     sw s1, 52(sp)                       /* control */
+    .cfi_offset 9, -8
     sw ra, 56(sp)                       /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -9528,10 +9831,15 @@ duo_reveal.23:
     lw s1, 52(sp)                       /* control */
     lw s0, 48(sp)                       /* control */
     addi sp, sp, 60                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_128_decrypt, . - duo_speck64_128_decrypt
     duo_record duo_speck64_128_decrypt, "duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words, answers e6ddc97759cd198e", duo_reveal.22, duo_reveal.23
 
@@ -9547,10 +9855,15 @@ duo_reveal.23:
     .globl duo_speck64_128_decrypt_shares
     .type duo_speck64_128_decrypt_shares, %function
 duo_speck64_128_decrypt_shares:
+    .cfi_startproc
     addi sp, sp, -60                    /* control duo_speck64.duo:122 */
+    .cfi_def_cfa_offset 60
     sw s0, 48(sp)                       /* control */
+    .cfi_offset 8, -12
     sw s1, 52(sp)                       /* control */
+    .cfi_offset 9, -8
     sw ra, 56(sp)                       /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -9621,10 +9934,15 @@ duo_speck64_128_decrypt_shares:
     lw s1, 52(sp)                       /* control */
     lw s0, 48(sp)                       /* control */
     addi sp, sp, 60                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_128_decrypt_shares, . - duo_speck64_128_decrypt_shares
     duo_record duo_speck64_128_decrypt_shares, "duo_speck64_128_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words, answers e6ddc97759cd198e"
 
@@ -9640,10 +9958,15 @@ duo_speck64_128_decrypt_shares:
     .globl duo_speck64_128_decrypt_batch
     .type duo_speck64_128_decrypt_batch, %function
 duo_speck64_128_decrypt_batch:
+    .cfi_startproc
     addi sp, sp, -1300                  /* control duo_speck64.duo:126 */
+    .cfi_def_cfa_offset 1300
     sw s0, 1288(sp)                     /* control */
+    .cfi_offset 8, -12
     sw s1, 1292(sp)                     /* control */
+    .cfi_offset 9, -8
     sw ra, 1296(sp)                     /* control */
+    .cfi_offset 1, -4
     addi t1, sp, 0                      /* control */
     addi ra, zero, 23                   /* control */
 .Lduo_speck64_128_decrypt_batch_enter:
@@ -9787,10 +10110,15 @@ duo_speck64_128_decrypt_batch:
     lw s1, 1292(sp)                     /* control */
     lw s0, 1288(sp)                     /* control */
     addi sp, sp, 1300                   /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_128_decrypt_batch, . - duo_speck64_128_decrypt_batch
     duo_record duo_speck64_128_decrypt_batch, "duo_speck64_128_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 4 random words, answers 3fad2b2c86c05380"
 
@@ -9806,10 +10134,15 @@ duo_speck64_128_decrypt_batch:
     .globl duo_speck64_128_decrypt_batch_shares
     .type duo_speck64_128_decrypt_batch_shares, %function
 duo_speck64_128_decrypt_batch_shares:
+    .cfi_startproc
     addi sp, sp, -1160                  /* control duo_speck64.duo:131 */
+    .cfi_def_cfa_offset 1160
     sw s0, 1148(sp)                     /* control */
+    .cfi_offset 8, -12
     sw s1, 1152(sp)                     /* control */
+    .cfi_offset 9, -8
     sw ra, 1156(sp)                     /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 4                      /* control */
     addi ra, zero, 22                   /* control */
@@ -9953,10 +10286,15 @@ duo_speck64_128_decrypt_batch_shares:
     lw s1, 1152(sp)                     /* control */
     lw s0, 1148(sp)                     /* control */
     addi sp, sp, 1160                   /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_128_decrypt_batch_shares, . - duo_speck64_128_decrypt_batch_shares
     duo_record duo_speck64_128_decrypt_batch_shares, "duo_speck64_128_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words, answers 3fad2b2c86c05380"
 

@@ -11,6 +11,14 @@
     .option push
     .option norvc
     .option norelax
+#if defined(__clang__) || defined(__linux__)
+    .pushsection .note.GNU-stack, "", %progbits
+    .popsection
+#endif
+    .cfi_sections .debug_frame
+#if (defined(__PIC__) || defined(__ARM_ROPI)) && !defined(DUO_FIXED_ADDRESS)
+#error "This code from duomask is not position-independent. Define DUO_FIXED_ADDRESS if it runs where it is linked"
+#endif
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -103,20 +111,35 @@ duo_call.leave:
     .globl duo_aes128_expand
     .type duo_aes128_expand, %function
 duo_aes128_expand:
+    .cfi_startproc
     addi sp, sp, -128                   /* control duo_aes.duo:22 */
+    .cfi_def_cfa_offset 128
     sw s0, 64(sp)                       /* control */
+    .cfi_offset 8, -64
     sw s1, 68(sp)                       /* control */
+    .cfi_offset 9, -60
     sw s2, 72(sp)                       /* control */
+    .cfi_offset 18, -56
     sw s3, 76(sp)                       /* control */
+    .cfi_offset 19, -52
     sw s4, 80(sp)                       /* control */
+    .cfi_offset 20, -48
     sw s5, 84(sp)                       /* control */
+    .cfi_offset 21, -44
     sw s6, 88(sp)                       /* control */
+    .cfi_offset 22, -40
     sw s7, 92(sp)                       /* control */
+    .cfi_offset 23, -36
     sw s8, 96(sp)                       /* control */
+    .cfi_offset 24, -32
     sw s9, 100(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 104(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 108(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 112(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -503,10 +526,25 @@ duo_aes128_expand:
     lw s1, 68(sp)                       /* control */
     lw s0, 64(sp)                       /* control */
     addi sp, sp, 128                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes128_expand, . - duo_aes128_expand
     duo_record duo_aes128_expand, "duo_aes128_expand(out keys: [[u32; 4]; 11] under 4 masks, independent key: [u32; 4]), 4 random words, answers 50924efb55cf69aa"
 
@@ -522,12 +560,19 @@ duo_aes128_expand:
     .globl duo_aes128_remask
     .type duo_aes128_remask, %function
 duo_aes128_remask:
+    .cfi_startproc
     addi sp, sp, -80                    /* control duo_aes.duo:27 */
+    .cfi_def_cfa_offset 80
     sw s0, 48(sp)                       /* control */
+    .cfi_offset 8, -32
     sw s1, 52(sp)                       /* control */
+    .cfi_offset 9, -28
     sw s2, 56(sp)                       /* control */
+    .cfi_offset 18, -24
     sw s3, 60(sp)                       /* control */
+    .cfi_offset 19, -20
     sw ra, 64(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -646,10 +691,17 @@ duo_aes128_remask:
     lw s1, 52(sp)                       /* control */
     lw s0, 48(sp)                       /* control */
     addi sp, sp, 80                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes128_remask, . - duo_aes128_remask
     duo_record duo_aes128_remask, "duo_aes128_remask(independent inout keys: [[u32; 4]; 11] under 4 masks), 4 random words, answers 48fba3ddb8494e3f"
 
@@ -657,6 +709,8 @@ duo_aes128_remask:
     .balign 4
     .type duo_rounds.2, %function
 duo_rounds.2:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t3, 0(t1)                        /* memory rowwise.duo:79 */
     lw t5, 8(t1)                        /* memory */
     lw t4, 4(t1)                        /* memory */
@@ -1329,6 +1383,7 @@ duo_rounds.2:
     mv a3, a5                           /* spill */
     mv a5, a1                           /* spill */
     sw t0, 8(sp)                        /* spill */
+    .cfi_offset 5, 8
     sw s0, 12(sp)                       /* spill */
     sw a2, 20(sp)                       /* spill */
     sw s1, 16(sp)                       /* spill */
@@ -1483,6 +1538,7 @@ duo_rounds.2:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_rounds.2, . - duo_rounds.2
     duo_record duo_rounds.2, "routine"
 
@@ -1498,20 +1554,35 @@ duo_rounds.2:
     .globl duo_aes128_encrypt_batch
     .type duo_aes128_encrypt_batch, %function
 duo_aes128_encrypt_batch:
+    .cfi_startproc
     addi sp, sp, -128                   /* control duo_aes.duo:31 */
+    .cfi_def_cfa_offset 128
     sw s0, 64(sp)                       /* control */
+    .cfi_offset 8, -64
     sw s1, 68(sp)                       /* control */
+    .cfi_offset 9, -60
     sw s2, 72(sp)                       /* control */
+    .cfi_offset 18, -56
     sw s3, 76(sp)                       /* control */
+    .cfi_offset 19, -52
     sw s4, 80(sp)                       /* control */
+    .cfi_offset 20, -48
     sw s5, 84(sp)                       /* control */
+    .cfi_offset 21, -44
     sw s6, 88(sp)                       /* control */
+    .cfi_offset 22, -40
     sw s7, 92(sp)                       /* control */
+    .cfi_offset 23, -36
     sw s8, 96(sp)                       /* control */
+    .cfi_offset 24, -32
     sw s9, 100(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 104(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 108(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 112(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -1703,10 +1774,25 @@ duo_reveal.3:
     lw s1, 68(sp)                       /* control */
     lw s0, 64(sp)                       /* control */
     addi sp, sp, 128                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes128_encrypt_batch, . - duo_aes128_encrypt_batch
     duo_record duo_aes128_encrypt_batch, "duo_aes128_encrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 11] under 4 masks), 4 random words, answers 1a87537cc809fbbc", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3
 
@@ -1722,20 +1808,35 @@ duo_reveal.3:
     .globl duo_aes128_encrypt_shares
     .type duo_aes128_encrypt_shares, %function
 duo_aes128_encrypt_shares:
+    .cfi_startproc
     addi sp, sp, -128                   /* control duo_aes.duo:36 */
+    .cfi_def_cfa_offset 128
     sw s0, 64(sp)                       /* control */
+    .cfi_offset 8, -64
     sw s1, 68(sp)                       /* control */
+    .cfi_offset 9, -60
     sw s2, 72(sp)                       /* control */
+    .cfi_offset 18, -56
     sw s3, 76(sp)                       /* control */
+    .cfi_offset 19, -52
     sw s4, 80(sp)                       /* control */
+    .cfi_offset 20, -48
     sw s5, 84(sp)                       /* control */
+    .cfi_offset 21, -44
     sw s6, 88(sp)                       /* control */
+    .cfi_offset 22, -40
     sw s7, 92(sp)                       /* control */
+    .cfi_offset 23, -36
     sw s8, 96(sp)                       /* control */
+    .cfi_offset 24, -32
     sw s9, 100(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 104(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 108(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 112(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -1989,10 +2090,25 @@ duo_aes128_encrypt_shares:
     lw s1, 68(sp)                       /* control */
     lw s0, 64(sp)                       /* control */
     addi sp, sp, 128                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes128_encrypt_shares, . - duo_aes128_encrypt_shares
     duo_record duo_aes128_encrypt_shares, "duo_aes128_encrypt_shares(independent inout blocks: [u32; 4], independent keys: [[u32; 4]; 11] under 4 masks), 0 random words, answers 1a87537cc809fbbc"
 
@@ -2008,20 +2124,35 @@ duo_aes128_encrypt_shares:
     .globl duo_aes128_xor_batch
     .type duo_aes128_xor_batch, %function
 duo_aes128_xor_batch:
+    .cfi_startproc
     addi sp, sp, -144                   /* control duo_aes.duo:41 */
+    .cfi_def_cfa_offset 144
     sw s0, 80(sp)                       /* control */
+    .cfi_offset 8, -64
     sw s1, 84(sp)                       /* control */
+    .cfi_offset 9, -60
     sw s2, 88(sp)                       /* control */
+    .cfi_offset 18, -56
     sw s3, 92(sp)                       /* control */
+    .cfi_offset 19, -52
     sw s4, 96(sp)                       /* control */
+    .cfi_offset 20, -48
     sw s5, 100(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 104(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 108(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 112(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 116(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 120(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 124(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 128(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -2290,10 +2421,25 @@ duo_reveal.7:
     lw s1, 84(sp)                       /* control */
     lw s0, 80(sp)                       /* control */
     addi sp, sp, 144                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes128_xor_batch, . - duo_aes128_xor_batch
     duo_record duo_aes128_xor_batch, "duo_aes128_xor_batch(public out output: [u32; 16], public input: [u32; 16], public counters: [u32; 16], independent keys: [[u32; 4]; 11] under 4 masks), 16 random words, answers edb714d29cdf131e", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
@@ -2301,6 +2447,8 @@ duo_reveal.7:
     .balign 4
     .type duo_last_inverse_round.6, %function
 duo_last_inverse_round.6:
+    .cfi_startproc
+    .cfi_return_column 5
     .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:47 */
     .insn r 0x5b, 2, 0x60, a0, a0, a6   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, a2, a2, s0   /* mask.b.rori */
@@ -2418,6 +2566,7 @@ duo_last_inverse_round.6:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_last_inverse_round.6, . - duo_last_inverse_round.6
     duo_record duo_last_inverse_round.6, "routine"
 
@@ -2425,6 +2574,8 @@ duo_last_inverse_round.6:
     .balign 4
     .type duo_inverse_rounds.7, %function
 duo_inverse_rounds.7:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t3, 320(t1)                      /* memory rowwise.duo:92 */
     lw t5, 328(t1)                      /* memory */
     lw t4, 324(t1)                      /* memory */
@@ -2464,6 +2615,7 @@ duo_inverse_rounds.7:
     nop                                 /* clear */
 .Lduo_inverse_rounds.7_1_group:
     sw t0, 8(sp)                        /* spill */
+    .cfi_offset 5, 8
     sw s0, 12(sp)                       /* spill */
     sw a0, 20(sp)                       /* spill */
     sw s1, 16(sp)                       /* spill */
@@ -2501,6 +2653,7 @@ duo_inverse_rounds.7:
     lw a3, 32(sp)                       /* spill */
     lw a5, 40(sp)                       /* spill */
 .Lduo_inverse_rounds.7_1:
+    .cfi_restore 5
     .insn r 0x5b, 2, 0x60, a2, a2, s8   /* mask.b.rori rowwise.duo:47 */
     .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori */
@@ -2663,6 +2816,7 @@ duo_inverse_rounds.7:
     nop                                 /* clear */
     nop                                 /* clear */
     sw t0, 52(sp)                       /* spill */
+    .cfi_offset 5, 52
     mv t1, a2                           /* spill */
     mv a2, a4                           /* spill */
     mv a4, a0                           /* spill */
@@ -2681,6 +2835,7 @@ duo_inverse_rounds.7:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_inverse_rounds.7, . - duo_inverse_rounds.7
     duo_record duo_inverse_rounds.7, "routine"
 
@@ -2696,20 +2851,35 @@ duo_inverse_rounds.7:
     .globl duo_aes128_decrypt_batch
     .type duo_aes128_decrypt_batch, %function
 duo_aes128_decrypt_batch:
+    .cfi_startproc
     addi sp, sp, -128                   /* control duo_aes.duo:46 */
+    .cfi_def_cfa_offset 128
     sw s0, 64(sp)                       /* control */
+    .cfi_offset 8, -64
     sw s1, 68(sp)                       /* control */
+    .cfi_offset 9, -60
     sw s2, 72(sp)                       /* control */
+    .cfi_offset 18, -56
     sw s3, 76(sp)                       /* control */
+    .cfi_offset 19, -52
     sw s4, 80(sp)                       /* control */
+    .cfi_offset 20, -48
     sw s5, 84(sp)                       /* control */
+    .cfi_offset 21, -44
     sw s6, 88(sp)                       /* control */
+    .cfi_offset 22, -40
     sw s7, 92(sp)                       /* control */
+    .cfi_offset 23, -36
     sw s8, 96(sp)                       /* control */
+    .cfi_offset 24, -32
     sw s9, 100(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 104(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 108(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 112(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -2907,10 +3077,25 @@ duo_reveal.11:
     lw s1, 68(sp)                       /* control */
     lw s0, 64(sp)                       /* control */
     addi sp, sp, 128                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes128_decrypt_batch, . - duo_aes128_decrypt_batch
     duo_record duo_aes128_decrypt_batch, "duo_aes128_decrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 11] under 4 masks), 4 random words, answers 137a2154131e2edd", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11
 
@@ -2926,20 +3111,35 @@ duo_reveal.11:
     .globl duo_aes128_decrypt_shares
     .type duo_aes128_decrypt_shares, %function
 duo_aes128_decrypt_shares:
+    .cfi_startproc
     addi sp, sp, -128                   /* control duo_aes.duo:51 */
+    .cfi_def_cfa_offset 128
     sw s0, 64(sp)                       /* control */
+    .cfi_offset 8, -64
     sw s1, 68(sp)                       /* control */
+    .cfi_offset 9, -60
     sw s2, 72(sp)                       /* control */
+    .cfi_offset 18, -56
     sw s3, 76(sp)                       /* control */
+    .cfi_offset 19, -52
     sw s4, 80(sp)                       /* control */
+    .cfi_offset 20, -48
     sw s5, 84(sp)                       /* control */
+    .cfi_offset 21, -44
     sw s6, 88(sp)                       /* control */
+    .cfi_offset 22, -40
     sw s7, 92(sp)                       /* control */
+    .cfi_offset 23, -36
     sw s8, 96(sp)                       /* control */
+    .cfi_offset 24, -32
     sw s9, 100(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 104(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 108(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 112(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -3197,10 +3397,25 @@ duo_aes128_decrypt_shares:
     lw s1, 68(sp)                       /* control */
     lw s0, 64(sp)                       /* control */
     addi sp, sp, 128                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes128_decrypt_shares, . - duo_aes128_decrypt_shares
     duo_record duo_aes128_decrypt_shares, "duo_aes128_decrypt_shares(independent inout blocks: [u32; 4], independent keys: [[u32; 4]; 11] under 4 masks), 0 random words, answers 137a2154131e2edd"
 
@@ -3208,6 +3423,8 @@ duo_aes128_decrypt_shares:
     .balign 4
     .type duo_chain.10, %function
 duo_chain.10:
+    .cfi_startproc
+    .cfi_return_column 5
     lw a2, 0(t1)                        /* memory schedule.duo:35 */
     lw a4, 8(t1)                        /* memory */
     lw a3, 4(t1)                        /* memory */
@@ -3245,6 +3462,7 @@ duo_chain.10:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_chain.10, . - duo_chain.10
     duo_record duo_chain.10, "routine"
 
@@ -3252,6 +3470,8 @@ duo_chain.10:
     .balign 4
     .type duo_store.11, %function
 duo_store.11:
+    .cfi_startproc
+    .cfi_return_column 5
     lw a2, 0(t1)                        /* memory rowwise.duo:20 */
     lw a4, 8(t1)                        /* memory */
     lw a3, 4(t1)                        /* memory */
@@ -3362,6 +3582,7 @@ duo_store.11:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_store.11, . - duo_store.11
     duo_record duo_store.11, "routine"
 
@@ -3377,16 +3598,27 @@ duo_store.11:
     .globl duo_aes192_expand
     .type duo_aes192_expand, %function
 duo_aes192_expand:
+    .cfi_startproc
     addi sp, sp, -560                   /* control duo_aes.duo:56 */
+    .cfi_def_cfa_offset 560
     sw s0, 512(sp)                      /* control */
+    .cfi_offset 8, -48
     sw s1, 516(sp)                      /* control */
+    .cfi_offset 9, -44
     sw s2, 520(sp)                      /* control */
+    .cfi_offset 18, -40
     sw s3, 524(sp)                      /* control */
+    .cfi_offset 19, -36
     sw s4, 528(sp)                      /* control */
+    .cfi_offset 20, -32
     sw s5, 532(sp)                      /* control */
+    .cfi_offset 21, -28
     sw s6, 536(sp)                      /* control */
+    .cfi_offset 22, -24
     sw s7, 540(sp)                      /* control */
+    .cfi_offset 23, -20
     sw ra, 544(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -3695,10 +3927,21 @@ duo_aes192_expand:
     lw s1, 516(sp)                      /* control */
     lw s0, 512(sp)                      /* control */
     addi sp, sp, 560                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes192_expand, . - duo_aes192_expand
     duo_record duo_aes192_expand, "duo_aes192_expand(out keys: [[u32; 4]; 13] under 4 masks, independent key: [u32; 6]), 12 random words, answers 796f4362eddf380b"
 
@@ -3714,12 +3957,19 @@ duo_aes192_expand:
     .globl duo_aes192_remask
     .type duo_aes192_remask, %function
 duo_aes192_remask:
+    .cfi_startproc
     addi sp, sp, -80                    /* control duo_aes.duo:60 */
+    .cfi_def_cfa_offset 80
     sw s0, 48(sp)                       /* control */
+    .cfi_offset 8, -32
     sw s1, 52(sp)                       /* control */
+    .cfi_offset 9, -28
     sw s2, 56(sp)                       /* control */
+    .cfi_offset 18, -24
     sw s3, 60(sp)                       /* control */
+    .cfi_offset 19, -20
     sw ra, 64(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -3838,10 +4088,17 @@ duo_aes192_remask:
     lw s1, 52(sp)                       /* control */
     lw s0, 48(sp)                       /* control */
     addi sp, sp, 80                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes192_remask, . - duo_aes192_remask
     duo_record duo_aes192_remask, "duo_aes192_remask(independent inout keys: [[u32; 4]; 13] under 4 masks), 4 random words, answers b9903d29fa8ecadd"
 
@@ -3849,6 +4106,8 @@ duo_aes192_remask:
     .balign 4
     .type duo_rounds.14, %function
 duo_rounds.14:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t3, 0(t1)                        /* memory rowwise.duo:79 */
     lw t5, 8(t1)                        /* memory */
     lw t4, 4(t1)                        /* memory */
@@ -3888,6 +4147,7 @@ duo_rounds.14:
     nop                                 /* clear */
 .Lduo_rounds.14_1_group:
     sw t0, 8(sp)                        /* spill */
+    .cfi_offset 5, 8
     sw s0, 12(sp)                       /* spill */
     sw a0, 20(sp)                       /* spill */
     sw s1, 16(sp)                       /* spill */
@@ -3925,6 +4185,7 @@ duo_rounds.14:
     lw a3, 32(sp)                       /* spill */
     lw a5, 40(sp)                       /* spill */
 .Lduo_rounds.14_1:
+    .cfi_restore 5
     .insn r 0x5b, 2, 0x78, s4, a0, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 2, 0x78, s6, a2, zero /* mask.f.sqr */
     .insn r 0x5b, 0, 0x70, s8, s4, a0   /* mask.f.mul */
@@ -4189,6 +4450,7 @@ duo_rounds.14:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_rounds.14, . - duo_rounds.14
     duo_record duo_rounds.14, "routine"
 
@@ -4204,20 +4466,35 @@ duo_rounds.14:
     .globl duo_aes192_encrypt_batch
     .type duo_aes192_encrypt_batch, %function
 duo_aes192_encrypt_batch:
+    .cfi_startproc
     addi sp, sp, -128                   /* control duo_aes.duo:64 */
+    .cfi_def_cfa_offset 128
     sw s0, 64(sp)                       /* control */
+    .cfi_offset 8, -64
     sw s1, 68(sp)                       /* control */
+    .cfi_offset 9, -60
     sw s2, 72(sp)                       /* control */
+    .cfi_offset 18, -56
     sw s3, 76(sp)                       /* control */
+    .cfi_offset 19, -52
     sw s4, 80(sp)                       /* control */
+    .cfi_offset 20, -48
     sw s5, 84(sp)                       /* control */
+    .cfi_offset 21, -44
     sw s6, 88(sp)                       /* control */
+    .cfi_offset 22, -40
     sw s7, 92(sp)                       /* control */
+    .cfi_offset 23, -36
     sw s8, 96(sp)                       /* control */
+    .cfi_offset 24, -32
     sw s9, 100(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 104(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 108(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 112(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -4411,10 +4688,25 @@ duo_reveal.15:
     lw s1, 68(sp)                       /* control */
     lw s0, 64(sp)                       /* control */
     addi sp, sp, 128                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes192_encrypt_batch, . - duo_aes192_encrypt_batch
     duo_record duo_aes192_encrypt_batch, "duo_aes192_encrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 13] under 4 masks), 4 random words, answers e78c24b4963e1157", duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15
 
@@ -4430,20 +4722,35 @@ duo_reveal.15:
     .globl duo_aes192_encrypt_shares
     .type duo_aes192_encrypt_shares, %function
 duo_aes192_encrypt_shares:
+    .cfi_startproc
     addi sp, sp, -128                   /* control duo_aes.duo:69 */
+    .cfi_def_cfa_offset 128
     sw s0, 64(sp)                       /* control */
+    .cfi_offset 8, -64
     sw s1, 68(sp)                       /* control */
+    .cfi_offset 9, -60
     sw s2, 72(sp)                       /* control */
+    .cfi_offset 18, -56
     sw s3, 76(sp)                       /* control */
+    .cfi_offset 19, -52
     sw s4, 80(sp)                       /* control */
+    .cfi_offset 20, -48
     sw s5, 84(sp)                       /* control */
+    .cfi_offset 21, -44
     sw s6, 88(sp)                       /* control */
+    .cfi_offset 22, -40
     sw s7, 92(sp)                       /* control */
+    .cfi_offset 23, -36
     sw s8, 96(sp)                       /* control */
+    .cfi_offset 24, -32
     sw s9, 100(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 104(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 108(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 112(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -4700,10 +5007,25 @@ duo_aes192_encrypt_shares:
     lw s1, 68(sp)                       /* control */
     lw s0, 64(sp)                       /* control */
     addi sp, sp, 128                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes192_encrypt_shares, . - duo_aes192_encrypt_shares
     duo_record duo_aes192_encrypt_shares, "duo_aes192_encrypt_shares(independent inout blocks: [u32; 4], independent keys: [[u32; 4]; 13] under 4 masks), 0 random words, answers e78c24b4963e1157"
 
@@ -4719,20 +5041,35 @@ duo_aes192_encrypt_shares:
     .globl duo_aes192_xor_batch
     .type duo_aes192_xor_batch, %function
 duo_aes192_xor_batch:
+    .cfi_startproc
     addi sp, sp, -144                   /* control duo_aes.duo:74 */
+    .cfi_def_cfa_offset 144
     sw s0, 80(sp)                       /* control */
+    .cfi_offset 8, -64
     sw s1, 84(sp)                       /* control */
+    .cfi_offset 9, -60
     sw s2, 88(sp)                       /* control */
+    .cfi_offset 18, -56
     sw s3, 92(sp)                       /* control */
+    .cfi_offset 19, -52
     sw s4, 96(sp)                       /* control */
+    .cfi_offset 20, -48
     sw s5, 100(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 104(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 108(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 112(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 116(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 120(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 124(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 128(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -5005,10 +5342,25 @@ duo_reveal.19:
     lw s1, 84(sp)                       /* control */
     lw s0, 80(sp)                       /* control */
     addi sp, sp, 144                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes192_xor_batch, . - duo_aes192_xor_batch
     duo_record duo_aes192_xor_batch, "duo_aes192_xor_batch(public out output: [u32; 16], public input: [u32; 16], public counters: [u32; 16], independent keys: [[u32; 4]; 13] under 4 masks), 16 random words, answers 38269e25195c59de", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19
 
@@ -5016,6 +5368,8 @@ duo_reveal.19:
     .balign 4
     .type duo_inverse_rounds.18, %function
 duo_inverse_rounds.18:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t3, 384(t1)                      /* memory rowwise.duo:92 */
     lw t5, 392(t1)                      /* memory */
     lw t4, 388(t1)                      /* memory */
@@ -5055,6 +5409,7 @@ duo_inverse_rounds.18:
     nop                                 /* clear */
 .Lduo_inverse_rounds.18_1_group:
     sw t0, 8(sp)                        /* spill */
+    .cfi_offset 5, 8
     sw s0, 12(sp)                       /* spill */
     sw a0, 20(sp)                       /* spill */
     sw s1, 16(sp)                       /* spill */
@@ -5092,6 +5447,7 @@ duo_inverse_rounds.18:
     lw a3, 32(sp)                       /* spill */
     lw a5, 40(sp)                       /* spill */
 .Lduo_inverse_rounds.18_1:
+    .cfi_restore 5
     .insn r 0x5b, 2, 0x60, a2, a2, s8   /* mask.b.rori rowwise.duo:47 */
     .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori */
@@ -5254,6 +5610,7 @@ duo_inverse_rounds.18:
     nop                                 /* clear */
     nop                                 /* clear */
     sw t0, 52(sp)                       /* spill */
+    .cfi_offset 5, 52
     mv t1, a2                           /* spill */
     mv a2, a4                           /* spill */
     mv a4, a0                           /* spill */
@@ -5272,6 +5629,7 @@ duo_inverse_rounds.18:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_inverse_rounds.18, . - duo_inverse_rounds.18
     duo_record duo_inverse_rounds.18, "routine"
 
@@ -5287,20 +5645,35 @@ duo_inverse_rounds.18:
     .globl duo_aes192_decrypt_batch
     .type duo_aes192_decrypt_batch, %function
 duo_aes192_decrypt_batch:
+    .cfi_startproc
     addi sp, sp, -128                   /* control duo_aes.duo:79 */
+    .cfi_def_cfa_offset 128
     sw s0, 64(sp)                       /* control */
+    .cfi_offset 8, -64
     sw s1, 68(sp)                       /* control */
+    .cfi_offset 9, -60
     sw s2, 72(sp)                       /* control */
+    .cfi_offset 18, -56
     sw s3, 76(sp)                       /* control */
+    .cfi_offset 19, -52
     sw s4, 80(sp)                       /* control */
+    .cfi_offset 20, -48
     sw s5, 84(sp)                       /* control */
+    .cfi_offset 21, -44
     sw s6, 88(sp)                       /* control */
+    .cfi_offset 22, -40
     sw s7, 92(sp)                       /* control */
+    .cfi_offset 23, -36
     sw s8, 96(sp)                       /* control */
+    .cfi_offset 24, -32
     sw s9, 100(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 104(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 108(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 112(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -5498,10 +5871,25 @@ duo_reveal.23:
     lw s1, 68(sp)                       /* control */
     lw s0, 64(sp)                       /* control */
     addi sp, sp, 128                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes192_decrypt_batch, . - duo_aes192_decrypt_batch
     duo_record duo_aes192_decrypt_batch, "duo_aes192_decrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 13] under 4 masks), 4 random words, answers a67527152c14d7ef", duo_reveal.20, duo_reveal.21, duo_reveal.22, duo_reveal.23
 
@@ -5517,20 +5905,35 @@ duo_reveal.23:
     .globl duo_aes192_decrypt_shares
     .type duo_aes192_decrypt_shares, %function
 duo_aes192_decrypt_shares:
+    .cfi_startproc
     addi sp, sp, -128                   /* control duo_aes.duo:84 */
+    .cfi_def_cfa_offset 128
     sw s0, 64(sp)                       /* control */
+    .cfi_offset 8, -64
     sw s1, 68(sp)                       /* control */
+    .cfi_offset 9, -60
     sw s2, 72(sp)                       /* control */
+    .cfi_offset 18, -56
     sw s3, 76(sp)                       /* control */
+    .cfi_offset 19, -52
     sw s4, 80(sp)                       /* control */
+    .cfi_offset 20, -48
     sw s5, 84(sp)                       /* control */
+    .cfi_offset 21, -44
     sw s6, 88(sp)                       /* control */
+    .cfi_offset 22, -40
     sw s7, 92(sp)                       /* control */
+    .cfi_offset 23, -36
     sw s8, 96(sp)                       /* control */
+    .cfi_offset 24, -32
     sw s9, 100(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 104(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 108(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 112(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -5788,10 +6191,25 @@ duo_aes192_decrypt_shares:
     lw s1, 68(sp)                       /* control */
     lw s0, 64(sp)                       /* control */
     addi sp, sp, 128                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes192_decrypt_shares, . - duo_aes192_decrypt_shares
     duo_record duo_aes192_decrypt_shares, "duo_aes192_decrypt_shares(independent inout blocks: [u32; 4], independent keys: [[u32; 4]; 13] under 4 masks), 0 random words, answers a67527152c14d7ef"
 
@@ -5799,6 +6217,8 @@ duo_aes192_decrypt_shares:
     .balign 4
     .type duo_chain.21, %function
 duo_chain.21:
+    .cfi_startproc
+    .cfi_return_column 5
     lw a2, 0(t1)                        /* memory schedule.duo:35 */
     lw a4, 8(t1)                        /* memory */
     lw a3, 4(t1)                        /* memory */
@@ -5824,6 +6244,7 @@ duo_chain.21:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_chain.21, . - duo_chain.21
     duo_record duo_chain.21, "routine"
 
@@ -5839,16 +6260,27 @@ duo_chain.21:
     .globl duo_aes256_expand
     .type duo_aes256_expand, %function
 duo_aes256_expand:
+    .cfi_startproc
     addi sp, sp, -640                   /* control duo_aes.duo:89 */
+    .cfi_def_cfa_offset 640
     sw s0, 592(sp)                      /* control */
+    .cfi_offset 8, -48
     sw s1, 596(sp)                      /* control */
+    .cfi_offset 9, -44
     sw s2, 600(sp)                      /* control */
+    .cfi_offset 18, -40
     sw s3, 604(sp)                      /* control */
+    .cfi_offset 19, -36
     sw s4, 608(sp)                      /* control */
+    .cfi_offset 20, -32
     sw s5, 612(sp)                      /* control */
+    .cfi_offset 21, -28
     sw s6, 616(sp)                      /* control */
+    .cfi_offset 22, -24
     sw s7, 620(sp)                      /* control */
+    .cfi_offset 23, -20
     sw ra, 624(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 8                      /* control */
     addi ra, zero, 12                   /* control */
@@ -6207,10 +6639,21 @@ duo_aes256_expand:
     lw s1, 596(sp)                      /* control */
     lw s0, 592(sp)                      /* control */
     addi sp, sp, 640                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes256_expand, . - duo_aes256_expand
     duo_record duo_aes256_expand, "duo_aes256_expand(out keys: [[u32; 4]; 15] under 4 masks, independent key: [u32; 8]), 18 random words, answers 0f3899e62e9e595d"
 
@@ -6226,12 +6669,19 @@ duo_aes256_expand:
     .globl duo_aes256_remask
     .type duo_aes256_remask, %function
 duo_aes256_remask:
+    .cfi_startproc
     addi sp, sp, -80                    /* control duo_aes.duo:93 */
+    .cfi_def_cfa_offset 80
     sw s0, 48(sp)                       /* control */
+    .cfi_offset 8, -32
     sw s1, 52(sp)                       /* control */
+    .cfi_offset 9, -28
     sw s2, 56(sp)                       /* control */
+    .cfi_offset 18, -24
     sw s3, 60(sp)                       /* control */
+    .cfi_offset 19, -20
     sw ra, 64(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -6350,10 +6800,17 @@ duo_aes256_remask:
     lw s1, 52(sp)                       /* control */
     lw s0, 48(sp)                       /* control */
     addi sp, sp, 80                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes256_remask, . - duo_aes256_remask
     duo_record duo_aes256_remask, "duo_aes256_remask(independent inout keys: [[u32; 4]; 15] under 4 masks), 4 random words, answers 023d5e5747e03fea"
 
@@ -6361,6 +6818,8 @@ duo_aes256_remask:
     .balign 4
     .type duo_rounds.24, %function
 duo_rounds.24:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t3, 0(t1)                        /* memory rowwise.duo:79 */
     lw t5, 8(t1)                        /* memory */
     lw t4, 4(t1)                        /* memory */
@@ -6400,6 +6859,7 @@ duo_rounds.24:
     nop                                 /* clear */
 .Lduo_rounds.24_1_group:
     sw t0, 8(sp)                        /* spill */
+    .cfi_offset 5, 8
     sw s0, 12(sp)                       /* spill */
     sw a0, 20(sp)                       /* spill */
     sw s1, 16(sp)                       /* spill */
@@ -6437,6 +6897,7 @@ duo_rounds.24:
     lw a3, 32(sp)                       /* spill */
     lw a5, 40(sp)                       /* spill */
 .Lduo_rounds.24_1:
+    .cfi_restore 5
     .insn r 0x5b, 2, 0x78, s4, a0, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 2, 0x78, s6, a2, zero /* mask.f.sqr */
     .insn r 0x5b, 0, 0x70, s8, s4, a0   /* mask.f.mul */
@@ -6587,6 +7048,7 @@ duo_rounds.24:
     nop                                 /* clear */
     nop                                 /* clear */
     sw t0, 8(sp)                        /* spill */
+    .cfi_offset 5, 8
     sw s0, 12(sp)                       /* spill */
     sw a0, 20(sp)                       /* spill */
     sw s1, 16(sp)                       /* spill */
@@ -6740,6 +7202,7 @@ duo_rounds.24:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_rounds.24, . - duo_rounds.24
     duo_record duo_rounds.24, "routine"
 
@@ -6755,20 +7218,35 @@ duo_rounds.24:
     .globl duo_aes256_encrypt_batch
     .type duo_aes256_encrypt_batch, %function
 duo_aes256_encrypt_batch:
+    .cfi_startproc
     addi sp, sp, -128                   /* control duo_aes.duo:97 */
+    .cfi_def_cfa_offset 128
     sw s0, 64(sp)                       /* control */
+    .cfi_offset 8, -64
     sw s1, 68(sp)                       /* control */
+    .cfi_offset 9, -60
     sw s2, 72(sp)                       /* control */
+    .cfi_offset 18, -56
     sw s3, 76(sp)                       /* control */
+    .cfi_offset 19, -52
     sw s4, 80(sp)                       /* control */
+    .cfi_offset 20, -48
     sw s5, 84(sp)                       /* control */
+    .cfi_offset 21, -44
     sw s6, 88(sp)                       /* control */
+    .cfi_offset 22, -40
     sw s7, 92(sp)                       /* control */
+    .cfi_offset 23, -36
     sw s8, 96(sp)                       /* control */
+    .cfi_offset 24, -32
     sw s9, 100(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 104(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 108(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 112(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -6962,10 +7440,25 @@ duo_reveal.27:
     lw s1, 68(sp)                       /* control */
     lw s0, 64(sp)                       /* control */
     addi sp, sp, 128                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes256_encrypt_batch, . - duo_aes256_encrypt_batch
     duo_record duo_aes256_encrypt_batch, "duo_aes256_encrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 15] under 4 masks), 4 random words, answers a3188c50feb6d2ba", duo_reveal.24, duo_reveal.25, duo_reveal.26, duo_reveal.27
 
@@ -6981,20 +7474,35 @@ duo_reveal.27:
     .globl duo_aes256_encrypt_shares
     .type duo_aes256_encrypt_shares, %function
 duo_aes256_encrypt_shares:
+    .cfi_startproc
     addi sp, sp, -128                   /* control duo_aes.duo:102 */
+    .cfi_def_cfa_offset 128
     sw s0, 64(sp)                       /* control */
+    .cfi_offset 8, -64
     sw s1, 68(sp)                       /* control */
+    .cfi_offset 9, -60
     sw s2, 72(sp)                       /* control */
+    .cfi_offset 18, -56
     sw s3, 76(sp)                       /* control */
+    .cfi_offset 19, -52
     sw s4, 80(sp)                       /* control */
+    .cfi_offset 20, -48
     sw s5, 84(sp)                       /* control */
+    .cfi_offset 21, -44
     sw s6, 88(sp)                       /* control */
+    .cfi_offset 22, -40
     sw s7, 92(sp)                       /* control */
+    .cfi_offset 23, -36
     sw s8, 96(sp)                       /* control */
+    .cfi_offset 24, -32
     sw s9, 100(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 104(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 108(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 112(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -7251,10 +7759,25 @@ duo_aes256_encrypt_shares:
     lw s1, 68(sp)                       /* control */
     lw s0, 64(sp)                       /* control */
     addi sp, sp, 128                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes256_encrypt_shares, . - duo_aes256_encrypt_shares
     duo_record duo_aes256_encrypt_shares, "duo_aes256_encrypt_shares(independent inout blocks: [u32; 4], independent keys: [[u32; 4]; 15] under 4 masks), 0 random words, answers a3188c50feb6d2ba"
 
@@ -7270,20 +7793,35 @@ duo_aes256_encrypt_shares:
     .globl duo_aes256_xor_batch
     .type duo_aes256_xor_batch, %function
 duo_aes256_xor_batch:
+    .cfi_startproc
     addi sp, sp, -144                   /* control duo_aes.duo:107 */
+    .cfi_def_cfa_offset 144
     sw s0, 80(sp)                       /* control */
+    .cfi_offset 8, -64
     sw s1, 84(sp)                       /* control */
+    .cfi_offset 9, -60
     sw s2, 88(sp)                       /* control */
+    .cfi_offset 18, -56
     sw s3, 92(sp)                       /* control */
+    .cfi_offset 19, -52
     sw s4, 96(sp)                       /* control */
+    .cfi_offset 20, -48
     sw s5, 100(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 104(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 108(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 112(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 116(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 120(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 124(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 128(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -7540,10 +8078,25 @@ duo_reveal.31:
     lw s1, 84(sp)                       /* control */
     lw s0, 80(sp)                       /* control */
     addi sp, sp, 144                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes256_xor_batch, . - duo_aes256_xor_batch
     duo_record duo_aes256_xor_batch, "duo_aes256_xor_batch(public out output: [u32; 16], public input: [u32; 16], public counters: [u32; 16], independent keys: [[u32; 4]; 15] under 4 masks), 16 random words, answers 7102cb65120f9b3c", duo_reveal.28, duo_reveal.29, duo_reveal.30, duo_reveal.31
 
@@ -7551,6 +8104,8 @@ duo_reveal.31:
     .balign 4
     .type duo_inverse_rounds.28, %function
 duo_inverse_rounds.28:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t3, 448(t1)                      /* memory rowwise.duo:92 */
     lw t5, 456(t1)                      /* memory */
     lw t4, 452(t1)                      /* memory */
@@ -7590,6 +8145,7 @@ duo_inverse_rounds.28:
     nop                                 /* clear */
 .Lduo_inverse_rounds.28_1_group:
     sw t0, 8(sp)                        /* spill */
+    .cfi_offset 5, 8
     sw s0, 12(sp)                       /* spill */
     sw a0, 20(sp)                       /* spill */
     sw s1, 16(sp)                       /* spill */
@@ -7627,6 +8183,7 @@ duo_inverse_rounds.28:
     lw a3, 32(sp)                       /* spill */
     lw a5, 40(sp)                       /* spill */
 .Lduo_inverse_rounds.28_1:
+    .cfi_restore 5
     .insn r 0x5b, 2, 0x60, a2, a2, s8   /* mask.b.rori rowwise.duo:47 */
     .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori */
@@ -7789,6 +8346,7 @@ duo_inverse_rounds.28:
     nop                                 /* clear */
     nop                                 /* clear */
     sw t0, 52(sp)                       /* spill */
+    .cfi_offset 5, 52
     mv t1, a2                           /* spill */
     mv a2, a4                           /* spill */
     mv a4, a0                           /* spill */
@@ -7807,6 +8365,7 @@ duo_inverse_rounds.28:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_inverse_rounds.28, . - duo_inverse_rounds.28
     duo_record duo_inverse_rounds.28, "routine"
 
@@ -7822,20 +8381,35 @@ duo_inverse_rounds.28:
     .globl duo_aes256_decrypt_batch
     .type duo_aes256_decrypt_batch, %function
 duo_aes256_decrypt_batch:
+    .cfi_startproc
     addi sp, sp, -128                   /* control duo_aes.duo:112 */
+    .cfi_def_cfa_offset 128
     sw s0, 64(sp)                       /* control */
+    .cfi_offset 8, -64
     sw s1, 68(sp)                       /* control */
+    .cfi_offset 9, -60
     sw s2, 72(sp)                       /* control */
+    .cfi_offset 18, -56
     sw s3, 76(sp)                       /* control */
+    .cfi_offset 19, -52
     sw s4, 80(sp)                       /* control */
+    .cfi_offset 20, -48
     sw s5, 84(sp)                       /* control */
+    .cfi_offset 21, -44
     sw s6, 88(sp)                       /* control */
+    .cfi_offset 22, -40
     sw s7, 92(sp)                       /* control */
+    .cfi_offset 23, -36
     sw s8, 96(sp)                       /* control */
+    .cfi_offset 24, -32
     sw s9, 100(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 104(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 108(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 112(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -8033,10 +8607,25 @@ duo_reveal.35:
     lw s1, 68(sp)                       /* control */
     lw s0, 64(sp)                       /* control */
     addi sp, sp, 128                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes256_decrypt_batch, . - duo_aes256_decrypt_batch
     duo_record duo_aes256_decrypt_batch, "duo_aes256_decrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 15] under 4 masks), 4 random words, answers 2c3bdc08cf0a8355", duo_reveal.32, duo_reveal.33, duo_reveal.34, duo_reveal.35
 
@@ -8052,20 +8641,35 @@ duo_reveal.35:
     .globl duo_aes256_decrypt_shares
     .type duo_aes256_decrypt_shares, %function
 duo_aes256_decrypt_shares:
+    .cfi_startproc
     addi sp, sp, -128                   /* control duo_aes.duo:117 */
+    .cfi_def_cfa_offset 128
     sw s0, 64(sp)                       /* control */
+    .cfi_offset 8, -64
     sw s1, 68(sp)                       /* control */
+    .cfi_offset 9, -60
     sw s2, 72(sp)                       /* control */
+    .cfi_offset 18, -56
     sw s3, 76(sp)                       /* control */
+    .cfi_offset 19, -52
     sw s4, 80(sp)                       /* control */
+    .cfi_offset 20, -48
     sw s5, 84(sp)                       /* control */
+    .cfi_offset 21, -44
     sw s6, 88(sp)                       /* control */
+    .cfi_offset 22, -40
     sw s7, 92(sp)                       /* control */
+    .cfi_offset 23, -36
     sw s8, 96(sp)                       /* control */
+    .cfi_offset 24, -32
     sw s9, 100(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 104(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 108(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 112(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -8323,10 +8927,25 @@ duo_aes256_decrypt_shares:
     lw s1, 68(sp)                       /* control */
     lw s0, 64(sp)                       /* control */
     addi sp, sp, 128                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes256_decrypt_shares, . - duo_aes256_decrypt_shares
     duo_record duo_aes256_decrypt_shares, "duo_aes256_decrypt_shares(independent inout blocks: [u32; 4], independent keys: [[u32; 4]; 15] under 4 masks), 0 random words, answers 2c3bdc08cf0a8355"
 

@@ -11,6 +11,14 @@
     .option push
     .option norvc
     .option norelax
+#if defined(__clang__) || defined(__linux__)
+    .pushsection .note.GNU-stack, "", %progbits
+    .popsection
+#endif
+    .cfi_sections .debug_frame
+#if (defined(__PIC__) || defined(__ARM_ROPI)) && !defined(DUO_FIXED_ADDRESS)
+#error "This code from duomask is not position-independent. Define DUO_FIXED_ADDRESS if it runs where it is linked"
+#endif
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -95,6 +103,8 @@ duo_call.leave:
     .balign 4
     .type duo_interleave.0, %function
 duo_interleave.0:
+    .cfi_startproc
+    .cfi_return_column 5
     srli a2, t1, 16                     /* duo_ascon.duo:11 */
     xor a2, a0, a2
     lui a3, 16                          /* control */
@@ -189,6 +199,7 @@ duo_interleave.0:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_interleave.0, . - duo_interleave.0
     duo_record duo_interleave.0, "routine"
 
@@ -196,6 +207,8 @@ duo_interleave.0:
     .balign 4
     .type duo_interleave.1, %function
 duo_interleave.1:
+    .cfi_startproc
+    .cfi_return_column 5
     srli a0, t1, 16                     /* duo_ascon.duo:11 */
     or zero, zero, zero                 /* clear */
     xor a0, t2, a0
@@ -241,6 +254,7 @@ duo_interleave.1:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_interleave.1, . - duo_interleave.1
     duo_record duo_interleave.1, "routine"
 
@@ -248,6 +262,8 @@ duo_interleave.1:
     .balign 4
     .type duo_last_rounds.2, %function
 duo_last_rounds.2:
+    .cfi_startproc
+    .cfi_return_column 5
     sw t2, 92(sp)                       /* spill */
     sw a3, 96(sp)                       /* spill */
     lui s6, %hi(duo_table.0)            /* control */
@@ -260,6 +276,7 @@ duo_last_rounds.2:
     addi t2, zero, 4                    /* control */
 .Lduo_last_rounds.2_1_group:
     sw t0, 8(sp)                        /* spill */
+    .cfi_offset 5, 8
     sw zero, 12(sp)                     /* clear */
     sw s0, 12(sp)                       /* spill */
     sw a0, 20(sp)                       /* spill */
@@ -511,6 +528,7 @@ duo_last_rounds.2:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_last_rounds.2, . - duo_last_rounds.2
     duo_record duo_last_rounds.2, "routine"
 
@@ -526,20 +544,35 @@ duo_last_rounds.2:
     .globl duo_ascon_initialise
     .type duo_ascon_initialise, %function
 duo_ascon_initialise:
+    .cfi_startproc
     addi sp, sp, -240                   /* control duo_ascon.duo:33 */
+    .cfi_def_cfa_offset 240
     sw s0, 176(sp)                      /* control */
+    .cfi_offset 8, -64
     sw s1, 180(sp)                      /* control */
+    .cfi_offset 9, -60
     sw s2, 184(sp)                      /* control */
+    .cfi_offset 18, -56
     sw s3, 188(sp)                      /* control */
+    .cfi_offset 19, -52
     sw s4, 192(sp)                      /* control */
+    .cfi_offset 20, -48
     sw s5, 196(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 200(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 204(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 208(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 212(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 216(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 220(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 224(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 8                      /* control */
     addi ra, zero, 3                    /* control */
@@ -851,10 +884,25 @@ duo_ascon_initialise:
     lw s1, 180(sp)                      /* control */
     lw s0, 176(sp)                      /* control */
     addi sp, sp, 240                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ascon_initialise, . - duo_ascon_initialise
     duo_record duo_ascon_initialise, "duo_ascon_initialise(out state: [[u32; 2]; 5], independent key: [u32; 4], public nonce: [u32; 4]), 14 random words, answers 4acbade3c74ae322"
 
@@ -870,16 +918,27 @@ duo_ascon_initialise:
     .globl duo_ascon_copy
     .type duo_ascon_copy, %function
 duo_ascon_copy:
+    .cfi_startproc
     addi sp, sp, -80                    /* control duo_ascon.duo:39 */
+    .cfi_def_cfa_offset 80
     sw s0, 32(sp)                       /* control */
+    .cfi_offset 8, -48
     sw s1, 36(sp)                       /* control */
+    .cfi_offset 9, -44
     sw s2, 40(sp)                       /* control */
+    .cfi_offset 18, -40
     sw s3, 44(sp)                       /* control */
+    .cfi_offset 19, -36
     sw s4, 48(sp)                       /* control */
+    .cfi_offset 20, -32
     sw s5, 52(sp)                       /* control */
+    .cfi_offset 21, -28
     sw s6, 56(sp)                       /* control */
+    .cfi_offset 22, -24
     sw s7, 60(sp)                       /* control */
+    .cfi_offset 23, -20
     sw ra, 64(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -1053,10 +1112,21 @@ duo_ascon_copy:
     lw s1, 36(sp)                       /* control */
     lw s0, 32(sp)                       /* control */
     addi sp, sp, 80                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ascon_copy, . - duo_ascon_copy
     duo_record duo_ascon_copy, "duo_ascon_copy(out copy: [u32; 10], state: [u32; 10]), 10 random words, answers 515ea50612486809"
 
@@ -1064,6 +1134,8 @@ duo_ascon_copy:
     .balign 4
     .type duo_last_rounds.5, %function
 duo_last_rounds.5:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear */
     sw t2, 92(sp)                       /* spill */
     sw a3, 96(sp)                       /* spill */
@@ -1077,6 +1149,7 @@ duo_last_rounds.5:
     addi t2, zero, 4                    /* control */
 .Lduo_last_rounds.5_1_group:
     sw t0, 8(sp)                        /* spill */
+    .cfi_offset 5, 8
     sw s0, 12(sp)                       /* spill */
     sw a0, 20(sp)                       /* spill */
     sw s1, 16(sp)                       /* spill */
@@ -1325,6 +1398,7 @@ duo_last_rounds.5:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_last_rounds.5, . - duo_last_rounds.5
     duo_record duo_last_rounds.5, "routine"
 
@@ -1340,20 +1414,35 @@ duo_last_rounds.5:
     .globl duo_ascon_absorb
     .type duo_ascon_absorb, %function
 duo_ascon_absorb:
+    .cfi_startproc
     addi sp, sp, -240                   /* control duo_ascon.duo:43 */
+    .cfi_def_cfa_offset 240
     sw s0, 176(sp)                      /* control */
+    .cfi_offset 8, -64
     sw s1, 180(sp)                      /* control */
+    .cfi_offset 9, -60
     sw s2, 184(sp)                      /* control */
+    .cfi_offset 18, -56
     sw s3, 188(sp)                      /* control */
+    .cfi_offset 19, -52
     sw s4, 192(sp)                      /* control */
+    .cfi_offset 20, -48
     sw s5, 196(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 200(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 204(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 208(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 212(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 216(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 220(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 224(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 8                      /* control */
     addi ra, zero, 3                    /* control */
@@ -1663,10 +1752,25 @@ duo_ascon_absorb:
     lw s1, 180(sp)                      /* control */
     lw s0, 176(sp)                      /* control */
     addi sp, sp, 240                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ascon_absorb, . - duo_ascon_absorb
     duo_record duo_ascon_absorb, "duo_ascon_absorb(inout state: [[u32; 2]; 5], public data: [u32; 4], public keep: u32, public separator: u1), 17 random words, answers 13ae38ccf0d553d8"
 
@@ -1674,6 +1778,8 @@ duo_ascon_absorb:
     .balign 4
     .type duo_deinterleave.7, %function
 duo_deinterleave.7:
+    .cfi_startproc
+    .cfi_return_column 5
     srli a0, t1, 1                      /* duo_ascon.duo:12 */
     or zero, zero, zero                 /* clear */
     xor a0, t2, a0
@@ -1722,6 +1828,7 @@ duo_deinterleave.7:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_deinterleave.7, . - duo_deinterleave.7
     duo_record duo_deinterleave.7, "routine"
 
@@ -1737,20 +1844,35 @@ duo_deinterleave.7:
     .globl duo_ascon_exchange
     .type duo_ascon_exchange, %function
 duo_ascon_exchange:
+    .cfi_startproc
     addi sp, sp, -288                   /* control duo_ascon.duo:48 */
+    .cfi_def_cfa_offset 288
     sw s0, 224(sp)                      /* control */
+    .cfi_offset 8, -64
     sw s1, 228(sp)                      /* control */
+    .cfi_offset 9, -60
     sw s2, 232(sp)                      /* control */
+    .cfi_offset 18, -56
     sw s3, 236(sp)                      /* control */
+    .cfi_offset 19, -52
     sw s4, 240(sp)                      /* control */
+    .cfi_offset 20, -48
     sw s5, 244(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 248(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 252(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 256(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 260(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 264(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 268(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 272(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 4                      /* control */
     addi ra, zero, 4                    /* control */
@@ -2105,10 +2227,25 @@ duo_reveal.3:
     lw s1, 228(sp)                      /* control */
     lw s0, 224(sp)                      /* control */
     addi sp, sp, 288                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ascon_exchange, . - duo_ascon_exchange
     duo_record duo_ascon_exchange, "duo_ascon_exchange(inout state: [[u32; 2]; 5], public inout data: [u32; 4], public keep: u32, public separator: u1), 17 random words, answers df3810fc58b4eff1", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3
 
@@ -2124,8 +2261,11 @@ duo_reveal.3:
     .globl duo_ascon_release
     .type duo_ascon_release, %function
 duo_ascon_release:
+    .cfi_startproc
     addi sp, sp, -128                   /* control duo_ascon.duo:56 */
+    .cfi_def_cfa_offset 128
     sw ra, 112(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -2341,10 +2481,13 @@ duo_reveal.7:
     sw zero, 108(sp)                    /* clear */
     lw ra, 112(sp)                      /* control */
     addi sp, sp, 128                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ascon_release, . - duo_ascon_release
     duo_record duo_ascon_release, "duo_ascon_release(public inout data: [u32; 4], rate: [[u32; 2]; 2], public select: [u32; 4]), 1 random word, answers 99f9f61d0478e921", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
@@ -2352,6 +2495,8 @@ duo_reveal.7:
     .balign 4
     .type duo_deinterleave.10, %function
 duo_deinterleave.10:
+    .cfi_startproc
+    .cfi_return_column 5
     srli a2, t1, 1                      /* duo_ascon.duo:12 */
     xor a2, a0, a2
     lui a3, 0x55555                     /* control */
@@ -2440,6 +2585,7 @@ duo_deinterleave.10:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_deinterleave.10, . - duo_deinterleave.10
     duo_record duo_deinterleave.10, "routine"
 
@@ -2455,20 +2601,35 @@ duo_deinterleave.10:
     .globl duo_ascon_finalise
     .type duo_ascon_finalise, %function
 duo_ascon_finalise:
+    .cfi_startproc
     addi sp, sp, -288                   /* control duo_ascon.duo:61 */
+    .cfi_def_cfa_offset 288
     sw s0, 224(sp)                      /* control */
+    .cfi_offset 8, -64
     sw s1, 228(sp)                      /* control */
+    .cfi_offset 9, -60
     sw s2, 232(sp)                      /* control */
+    .cfi_offset 18, -56
     sw s3, 236(sp)                      /* control */
+    .cfi_offset 19, -52
     sw s4, 240(sp)                      /* control */
+    .cfi_offset 20, -48
     sw s5, 244(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 248(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 252(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 256(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 260(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 264(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 268(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 272(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 4                      /* control */
     addi ra, zero, 4                    /* control */
@@ -2894,10 +3055,25 @@ duo_ascon_finalise:
     lw s1, 228(sp)                      /* control */
     lw s0, 224(sp)                      /* control */
     addi sp, sp, 288                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ascon_finalise, . - duo_ascon_finalise
     duo_record duo_ascon_finalise, "duo_ascon_finalise(out tag: [u32; 4], state: [[u32; 2]; 5], independent key: [u32; 4], public data: [u32; 4], public keep: [u32; 4], public separator: u1), 10 random words, answers 50ffdfcdc77cec46"
 

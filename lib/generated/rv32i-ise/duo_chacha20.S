@@ -11,6 +11,11 @@
     .option push
     .option norvc
     .option norelax
+#if defined(__clang__) || defined(__linux__)
+    .pushsection .note.GNU-stack, "", %progbits
+    .popsection
+#endif
+    .cfi_sections .debug_frame
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -103,8 +108,11 @@ duo_call.leave:
     .globl duo_chacha20_remask
     .type duo_chacha20_remask, %function
 duo_chacha20_remask:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_chacha20.duo:8 */
+    .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
@@ -210,10 +218,13 @@ duo_chacha20_remask:
     sw zero, 8(sp)                      /* clear */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_chacha20_remask, . - duo_chacha20_remask
     duo_record duo_chacha20_remask, "duo_chacha20_remask(independent inout key: [u32; 8]), 8 random words, answers 98547c75b6939a8e"
 
@@ -221,6 +232,8 @@ duo_chacha20_remask:
     .balign 4
     .type duo_block.1, %function
 duo_block.1:
+    .cfi_startproc
+    .cfi_return_column 5
     lw a3, 0(t1)                        /* memory wordwise.duo:32 */
     lw a5, 4(t1)                        /* memory */
     lw a7, 8(t1)                        /* memory */
@@ -281,6 +294,7 @@ duo_block.1:
     sw a0, 76(sp)                       /* spill */
     sw a1, 80(sp)                       /* spill */
     sw t0, 84(sp)                       /* spill */
+    .cfi_offset 5, 84
     addi t0, zero, 10                   /* control */
     lw a0, 64(sp)                       /* spill */
     lw a1, 72(sp)                       /* spill */
@@ -863,6 +877,7 @@ duo_block.1:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_block.1, . - duo_block.1
     duo_record duo_block.1, "routine"
 
@@ -878,20 +893,35 @@ duo_block.1:
     .globl duo_chacha20_block
     .type duo_chacha20_block, %function
 duo_chacha20_block:
+    .cfi_startproc
     addi sp, sp, -256                   /* control duo_chacha20.duo:13 */
+    .cfi_def_cfa_offset 256
     sw s0, 192(sp)                      /* control */
+    .cfi_offset 8, -64
     sw s1, 196(sp)                      /* control */
+    .cfi_offset 9, -60
     sw s2, 200(sp)                      /* control */
+    .cfi_offset 18, -56
     sw s3, 204(sp)                      /* control */
+    .cfi_offset 19, -52
     sw s4, 208(sp)                      /* control */
+    .cfi_offset 20, -48
     sw s5, 212(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 216(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 220(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 224(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 228(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 232(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 236(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 240(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 8                      /* control */
     addi ra, zero, 3                    /* control */
@@ -1021,10 +1051,25 @@ duo_chacha20_block:
     lw s1, 196(sp)                      /* control */
     lw s0, 192(sp)                      /* control */
     addi sp, sp, 256                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_chacha20_block, . - duo_chacha20_block
     duo_record duo_chacha20_block, "duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 8 random words, answers bd8346aaa1ea1ef3"
 
@@ -1040,20 +1085,35 @@ duo_chacha20_block:
     .globl duo_chacha20_small_block
     .type duo_chacha20_small_block, %function
 duo_chacha20_small_block:
+    .cfi_startproc
     addi sp, sp, -256                   /* control duo_chacha20.duo:18 */
+    .cfi_def_cfa_offset 256
     sw s0, 192(sp)                      /* control */
+    .cfi_offset 8, -64
     sw s1, 196(sp)                      /* control */
+    .cfi_offset 9, -60
     sw s2, 200(sp)                      /* control */
+    .cfi_offset 18, -56
     sw s3, 204(sp)                      /* control */
+    .cfi_offset 19, -52
     sw s4, 208(sp)                      /* control */
+    .cfi_offset 20, -48
     sw s5, 212(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 216(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 220(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 224(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 228(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 232(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 236(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 240(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 8                      /* control */
     addi ra, zero, 3                    /* control */
@@ -1183,10 +1243,25 @@ duo_chacha20_small_block:
     lw s1, 196(sp)                      /* control */
     lw s0, 192(sp)                      /* control */
     addi sp, sp, 256                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_chacha20_small_block, . - duo_chacha20_small_block
     duo_record duo_chacha20_small_block, "duo_chacha20_small_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 8 random words, answers bd8346aaa1ea1ef3"
 
@@ -1202,14 +1277,23 @@ duo_chacha20_small_block:
     .globl duo_chacha20_xor_block
     .type duo_chacha20_xor_block, %function
 duo_chacha20_xor_block:
+    .cfi_startproc
     addi sp, sp, -48                    /* control duo_chacha20.duo:22 */
+    .cfi_def_cfa_offset 48
     sw s0, 16(sp)                       /* control */
+    .cfi_offset 8, -32
     sw s1, 20(sp)                       /* control */
+    .cfi_offset 9, -28
     sw s2, 24(sp)                       /* control */
+    .cfi_offset 18, -24
     sw s3, 28(sp)                       /* control */
+    .cfi_offset 19, -20
     sw s4, 32(sp)                       /* control */
+    .cfi_offset 20, -16
     sw s5, 36(sp)                       /* control */
+    .cfi_offset 21, -12
     sw ra, 40(sp)                       /* control */
+    .cfi_offset 1, -8
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -1298,10 +1382,19 @@ duo_reveal.3:
     lw s1, 20(sp)                       /* control */
     lw s0, 16(sp)                       /* control */
     addi sp, sp, 48                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_chacha20_xor_block, . - duo_chacha20_xor_block
     duo_record duo_chacha20_xor_block, "duo_chacha20_xor_block(public out output: [u32; 16], public input: [u32; 16], independent keystream: [u32; 16]), 0 random words, answers 98c557700f83f7e7", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3
 
@@ -1309,6 +1402,8 @@ duo_reveal.3:
     .balign 4
     .type duo_xor_block.5, %function
 duo_xor_block.5:
+    .cfi_startproc
+    .cfi_return_column 5
     lw a5, 0(t1)                        /* memory wordwise.duo:32 */
     lw a7, 4(t1)                        /* memory */
     lw t4, 8(t1)                        /* memory */
@@ -1371,6 +1466,7 @@ duo_xor_block.5:
     sw a0, 72(sp)                       /* spill */
     sw a1, 76(sp)                       /* spill */
     sw t0, 80(sp)                       /* spill */
+    .cfi_offset 5, 80
     addi t0, zero, 10                   /* control */
     mv s5, s1                           /* spill */
     lw a0, 64(sp)                       /* spill */
@@ -1962,6 +2058,7 @@ duo_reveal.19:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_xor_block.5, . - duo_xor_block.5
     duo_record duo_xor_block.5, "routine", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7, duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11, duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15, duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19
 
@@ -1977,20 +2074,35 @@ duo_reveal.19:
     .globl duo_chacha20_xor_batch
     .type duo_chacha20_xor_batch, %function
 duo_chacha20_xor_batch:
+    .cfi_startproc
     addi sp, sp, -368                   /* control duo_chacha20.duo:34 */
+    .cfi_def_cfa_offset 368
     sw s0, 304(sp)                      /* control */
+    .cfi_offset 8, -64
     sw s1, 308(sp)                      /* control */
+    .cfi_offset 9, -60
     sw s2, 312(sp)                      /* control */
+    .cfi_offset 18, -56
     sw s3, 316(sp)                      /* control */
+    .cfi_offset 19, -52
     sw s4, 320(sp)                      /* control */
+    .cfi_offset 20, -48
     sw s5, 324(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 328(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 332(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 336(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 340(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 344(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 348(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 352(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 4                      /* control */
     addi ra, zero, 5                    /* control */
@@ -2195,10 +2307,25 @@ duo_chacha20_xor_batch:
     lw s1, 308(sp)                      /* control */
     lw s0, 304(sp)                      /* control */
     addi sp, sp, 368                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_chacha20_xor_batch, . - duo_chacha20_xor_batch
     duo_record duo_chacha20_xor_batch, "duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 64 random words, answers 968f2e8b3efd4778"
 
@@ -2214,8 +2341,11 @@ duo_chacha20_xor_batch:
     .globl duo_chacha20_xor_byte_0
     .type duo_chacha20_xor_byte_0, %function
 duo_chacha20_xor_byte_0:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_chacha20.duo:45 */
+    .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -2249,10 +2379,13 @@ duo_reveal.20:
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_chacha20_xor_byte_0, . - duo_chacha20_xor_byte_0
     duo_record duo_chacha20_xor_byte_0, "duo_chacha20_xor_byte_0(public inout data: u8, keystream: u32), 0 random words, answers 33c11fa972de29ec", duo_reveal.20
 
@@ -2268,8 +2401,11 @@ duo_reveal.20:
     .globl duo_chacha20_xor_byte_1
     .type duo_chacha20_xor_byte_1, %function
 duo_chacha20_xor_byte_1:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_chacha20.duo:46 */
+    .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -2304,10 +2440,13 @@ duo_reveal.21:
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_chacha20_xor_byte_1, . - duo_chacha20_xor_byte_1
     duo_record duo_chacha20_xor_byte_1, "duo_chacha20_xor_byte_1(public inout data: u8, keystream: u32), 0 random words, answers 71943f7ead8590d8", duo_reveal.21
 
@@ -2323,8 +2462,11 @@ duo_reveal.21:
     .globl duo_chacha20_xor_byte_2
     .type duo_chacha20_xor_byte_2, %function
 duo_chacha20_xor_byte_2:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_chacha20.duo:47 */
+    .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -2359,10 +2501,13 @@ duo_reveal.22:
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_chacha20_xor_byte_2, . - duo_chacha20_xor_byte_2
     duo_record duo_chacha20_xor_byte_2, "duo_chacha20_xor_byte_2(public inout data: u8, keystream: u32), 0 random words, answers 27049615d918272c", duo_reveal.22
 
@@ -2378,8 +2523,11 @@ duo_reveal.22:
     .globl duo_chacha20_xor_byte_3
     .type duo_chacha20_xor_byte_3, %function
 duo_chacha20_xor_byte_3:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_chacha20.duo:48 */
+    .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -2414,10 +2562,13 @@ duo_reveal.23:
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_chacha20_xor_byte_3, . - duo_chacha20_xor_byte_3
     duo_record duo_chacha20_xor_byte_3, "duo_chacha20_xor_byte_3(public inout data: u8, keystream: u32), 0 random words, answers d454b09a7ebe2838", duo_reveal.23
 

@@ -11,6 +11,11 @@
     .option push
     .option norvc
     .option norelax
+#if defined(__clang__) || defined(__linux__)
+    .pushsection .note.GNU-stack, "", %progbits
+    .popsection
+#endif
+    .cfi_sections .debug_frame
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -95,6 +100,8 @@ duo_call.leave:
     .balign 4
     .type duo_with_secret.0, %function
 duo_with_secret.0:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear field.duo:18 */
     slli a3, t1, 31
     or zero, zero, zero                 /* clear */
@@ -264,6 +271,7 @@ duo_with_secret.0:
     or zero, zero, zero                 /* clear */
     and s11, a0, s10
     sw t0, 32(sp)                       /* spill field.duo:19 */
+    .cfi_offset 5, 32
     slli t0, s11, 16
     xor t0, s1, t0
     srli s1, s11, 16                    /* field.duo:20 */
@@ -1085,6 +1093,7 @@ duo_with_secret.0:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_with_secret.0, . - duo_with_secret.0
     duo_record duo_with_secret.0, "routine"
 
@@ -1092,6 +1101,8 @@ duo_with_secret.0:
     .balign 4
     .type duo_multiply.1, %function
 duo_multiply.1:
+    .cfi_startproc
+    .cfi_return_column 5
     lui t3, 4080                        /* control words.duo:4 */
     addi t3, t3, 255                    /* control */
     and t5, a0, t3
@@ -1200,6 +1211,7 @@ duo_multiply.1:
     .insn r 0x5b, 4, 0x40, a6, a6, s4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s2, s2, a6   /* mask.b.xor */
     sw t0, 128(sp)                      /* spill */
+    .cfi_offset 5, 128
     sw a4, 132(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
     sw a5, 136(sp)                      /* spill */
@@ -1885,6 +1897,7 @@ duo_multiply.1:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_multiply.1, . - duo_multiply.1
     duo_record duo_multiply.1, "routine"
 
@@ -1900,20 +1913,35 @@ duo_multiply.1:
     .globl duo_gcm_hash
     .type duo_gcm_hash, %function
 duo_gcm_hash:
+    .cfi_startproc
     addi sp, sp, -304                   /* control duo_gcm.duo:10 */
+    .cfi_def_cfa_offset 304
     sw s0, 240(sp)                      /* control */
+    .cfi_offset 8, -64
     sw s1, 244(sp)                      /* control */
+    .cfi_offset 9, -60
     sw s2, 248(sp)                      /* control */
+    .cfi_offset 18, -56
     sw s3, 252(sp)                      /* control */
+    .cfi_offset 19, -52
     sw s4, 256(sp)                      /* control */
+    .cfi_offset 20, -48
     sw s5, 260(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 264(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 268(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 272(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 276(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 280(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 284(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 288(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 8                      /* control */
     addi ra, zero, 4                    /* control */
@@ -2073,10 +2101,25 @@ duo_gcm_hash:
     lw s1, 244(sp)                      /* control */
     lw s0, 240(sp)                      /* control */
     addi sp, sp, 304                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_gcm_hash, . - duo_gcm_hash
     duo_record duo_gcm_hash, "duo_gcm_hash(inout state: [u32; 4], independent key: [u32; 4], public data: [u32; 4]), 8 random words, answers 0a40e417b1e7d9a7"
 
@@ -2084,6 +2127,8 @@ duo_gcm_hash:
     .balign 4
     .type duo_multiply.3, %function
 duo_multiply.3:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t3, 0(t1)                        /* memory words.duo:4 */
     lw t5, 8(t1)                        /* memory */
     lw t4, 4(t1)                        /* memory */
@@ -2111,6 +2156,7 @@ duo_multiply.3:
     .insn r 0x5b, 2, 0x60, s8, s8, s0   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, s10, s10, s0 /* mask.b.rori */
     sw t0, 96(sp)                       /* spill */
+    .cfi_offset 5, 96
     lui t0, 0xff010                     /* control */
     addi t0, t0, -256                   /* control */
     and t1, t3, t0
@@ -2890,6 +2936,7 @@ duo_multiply.3:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_multiply.3, . - duo_multiply.3
     duo_record duo_multiply.3, "routine"
 
@@ -2905,20 +2952,35 @@ duo_multiply.3:
     .globl duo_gcm_multiply
     .type duo_gcm_multiply, %function
 duo_gcm_multiply:
+    .cfi_startproc
     addi sp, sp, -304                   /* control duo_gcm.duo:14 */
+    .cfi_def_cfa_offset 304
     sw s0, 240(sp)                      /* control */
+    .cfi_offset 8, -64
     sw s1, 244(sp)                      /* control */
+    .cfi_offset 9, -60
     sw s2, 248(sp)                      /* control */
+    .cfi_offset 18, -56
     sw s3, 252(sp)                      /* control */
+    .cfi_offset 19, -52
     sw s4, 256(sp)                      /* control */
+    .cfi_offset 20, -48
     sw s5, 260(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 264(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 268(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 272(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 276(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 280(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 284(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 288(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     addi t1, sp, 12                     /* control */
@@ -3094,10 +3156,25 @@ duo_gcm_multiply:
     lw s1, 244(sp)                      /* control */
     lw s0, 240(sp)                      /* control */
     addi sp, sp, 304                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_gcm_multiply, . - duo_gcm_multiply
     duo_record duo_gcm_multiply, "duo_gcm_multiply(out product: [u32; 4], x: [u32; 4], y: [u32; 4]), 12 random words, answers 5a6e40246dc17c17"
 
@@ -3113,10 +3190,15 @@ duo_gcm_multiply:
     .globl duo_gcm_remask
     .type duo_gcm_remask, %function
 duo_gcm_remask:
+    .cfi_startproc
     addi sp, sp, -48                    /* control duo_gcm.duo:18 */
+    .cfi_def_cfa_offset 48
     sw s0, 32(sp)                       /* control */
+    .cfi_offset 8, -16
     sw s1, 36(sp)                       /* control */
+    .cfi_offset 9, -12
     sw ra, 40(sp)                       /* control */
+    .cfi_offset 1, -8
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -3199,10 +3281,15 @@ duo_gcm_remask:
     lw s1, 36(sp)                       /* control */
     lw s0, 32(sp)                       /* control */
     addi sp, sp, 48                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_gcm_remask, . - duo_gcm_remask
     duo_record duo_gcm_remask, "duo_gcm_remask(independent inout key: [u32; 4]), 4 random words, answers 42eddad063a2e2d2"
 
@@ -3210,6 +3297,8 @@ duo_gcm_remask:
     .balign 4
     .type duo_with_public.6, %function
 duo_with_public.6:
+    .cfi_startproc
+    .cfi_return_column 5
     slli a5, t1, 31                     /* field.duo:18 */
     srai a5, a5, 31
     and t4, a0, a5
@@ -3465,6 +3554,7 @@ duo_with_public.6:
     and s11, a1, s11
     srai t6, t6, 31
     sw t0, 32(sp)                       /* spill */
+    .cfi_offset 5, 32
     and t0, a2, t6
     xor t0, t5, t0
     slli t5, a4, 21
@@ -4247,6 +4337,7 @@ duo_with_public.6:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_with_public.6, . - duo_with_public.6
     duo_record duo_with_public.6, "routine"
 
@@ -4262,20 +4353,35 @@ duo_with_public.6:
     .globl duo_gcm_hash_batch
     .type duo_gcm_hash_batch, %function
 duo_gcm_hash_batch:
+    .cfi_startproc
     addi sp, sp, -480                   /* control duo_gcm.duo:23 */
+    .cfi_def_cfa_offset 480
     sw s0, 416(sp)                      /* control */
+    .cfi_offset 8, -64
     sw s1, 420(sp)                      /* control */
+    .cfi_offset 9, -60
     sw s2, 424(sp)                      /* control */
+    .cfi_offset 18, -56
     sw s3, 428(sp)                      /* control */
+    .cfi_offset 19, -52
     sw s4, 432(sp)                      /* control */
+    .cfi_offset 20, -48
     sw s5, 436(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 440(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 444(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 448(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 452(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 456(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 460(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 464(sp)                      /* control */
+    .cfi_offset 1, -16
     addi t1, sp, 0                      /* control */
     addi ra, zero, 8                    /* control */
 .Lduo_gcm_hash_batch_enter:
@@ -5834,10 +5940,25 @@ duo_gcm_hash_batch:
     lw s1, 420(sp)                      /* control */
     lw s0, 416(sp)                      /* control */
     addi sp, sp, 480                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_gcm_hash_batch, . - duo_gcm_hash_batch
     duo_record duo_gcm_hash_batch, "duo_gcm_hash_batch(inout state: [u32; 4], independent powers: [[u32; 4]; 4], public data: [[u32; 4]; 4]), 8 random words, answers 35d038b14c8790d0"
 
@@ -5853,12 +5974,19 @@ duo_gcm_hash_batch:
     .globl duo_gcm_count
     .type duo_gcm_count, %function
 duo_gcm_count:
+    .cfi_startproc
     addi sp, sp, -48                    /* control duo_gcm.duo:29 */
+    .cfi_def_cfa_offset 48
     sw s0, 16(sp)                       /* control */
+    .cfi_offset 8, -32
     sw s1, 20(sp)                       /* control */
+    .cfi_offset 9, -28
     sw s2, 24(sp)                       /* control */
+    .cfi_offset 18, -24
     sw s3, 28(sp)                       /* control */
+    .cfi_offset 19, -20
     sw ra, 32(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -5975,10 +6103,17 @@ duo_gcm_count:
     lw s1, 20(sp)                       /* control */
     lw s0, 16(sp)                       /* control */
     addi sp, sp, 48                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_gcm_count, . - duo_gcm_count
     duo_record duo_gcm_count, "duo_gcm_count(out counter: [u32; 4], first: [u32; 4], public steps: [u32; 4]), 4 random words, answers 8e1fb7e8e40aa1a2"
 

@@ -11,6 +11,11 @@
     .option push
     .option norvc
     .option norelax
+#if defined(__clang__) || defined(__linux__)
+    .pushsection .note.GNU-stack, "", %progbits
+    .popsection
+#endif
+    .cfi_sections .debug_frame
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -103,8 +108,11 @@ duo_call.leave:
     .globl duo_keys_import_1
     .type duo_keys_import_1, %function
 duo_keys_import_1:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_keys.duo:7 */
+    .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -132,10 +140,13 @@ duo_keys_import_1:
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_keys_import_1, . - duo_keys_import_1
     duo_record duo_keys_import_1, "duo_keys_import_1(out word: u32, split unaligned bytes: u8), 1 random word, answers 37e292ff017665b5"
 
@@ -151,8 +162,11 @@ duo_keys_import_1:
     .globl duo_keys_import_2
     .type duo_keys_import_2, %function
 duo_keys_import_2:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_keys.duo:8 */
+    .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -195,10 +209,13 @@ duo_keys_import_2:
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_keys_import_2, . - duo_keys_import_2
     duo_record duo_keys_import_2, "duo_keys_import_2(out word: u32, split unaligned bytes: u16), 1 random word, answers f89e60f951024f05"
 
@@ -214,8 +231,11 @@ duo_keys_import_2:
     .globl duo_keys_import_3
     .type duo_keys_import_3, %function
 duo_keys_import_3:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_keys.duo:9 */
+    .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -267,10 +287,13 @@ duo_keys_import_3:
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_keys_import_3, . - duo_keys_import_3
     duo_record duo_keys_import_3, "duo_keys_import_3(out word: u32, split unaligned bytes: u24), 1 random word, answers 83618ec4b6ef5bfb"
 
@@ -286,8 +309,11 @@ duo_keys_import_3:
     .globl duo_keys_export_1
     .type duo_keys_export_1, %function
 duo_keys_export_1:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_keys.duo:12 */
+    .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -335,10 +361,13 @@ duo_keys_export_1:
     sw zero, 12(sp)                     /* clear */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_keys_export_1, . - duo_keys_export_1
     duo_record duo_keys_export_1, "duo_keys_export_1(split unaligned out bytes: u8, independent word: u32), 0 random words, answers a9c72bf36228af72"
 
@@ -354,8 +383,11 @@ duo_keys_export_1:
     .globl duo_keys_export_2
     .type duo_keys_export_2, %function
 duo_keys_export_2:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_keys.duo:13 */
+    .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -414,10 +446,13 @@ duo_keys_export_2:
     sw zero, 12(sp)                     /* clear */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_keys_export_2, . - duo_keys_export_2
     duo_record duo_keys_export_2, "duo_keys_export_2(split unaligned out bytes: u16, independent word: u32), 0 random words, answers 26cc02afb8a9a1f3"
 
@@ -433,8 +468,11 @@ duo_keys_export_2:
     .globl duo_keys_export_3
     .type duo_keys_export_3, %function
 duo_keys_export_3:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_keys.duo:14 */
+    .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -504,10 +542,13 @@ duo_keys_export_3:
     sw zero, 12(sp)                     /* clear */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_keys_export_3, . - duo_keys_export_3
     duo_record duo_keys_export_3, "duo_keys_export_3(split unaligned out bytes: u24, independent word: u32), 0 random words, answers b76f3357726c24f8"
 
@@ -523,8 +564,11 @@ duo_keys_export_3:
     .globl duo_keys_export_4
     .type duo_keys_export_4, %function
 duo_keys_export_4:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_keys.duo:15 */
+    .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -594,10 +638,13 @@ duo_keys_export_4:
     sw zero, 12(sp)                     /* clear */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_keys_export_4, . - duo_keys_export_4
     duo_record duo_keys_export_4, "duo_keys_export_4(split unaligned out bytes: u32, independent word: u32), 0 random words, answers c7407d019a4b85b5"
 
@@ -613,8 +660,11 @@ duo_keys_export_4:
     .globl duo_keys_move
     .type duo_keys_move, %function
 duo_keys_move:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_keys.duo:18 */
+    .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
@@ -673,10 +723,13 @@ duo_keys_move:
     sw zero, 8(sp)                      /* clear */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_keys_move, . - duo_keys_move
     duo_record duo_keys_move, "duo_keys_move(out to: [u32; 2], from: [u32; 2], public data: [u32; 2]), 2 random words, answers 2a5c4fc17990180b"
 
@@ -692,20 +745,35 @@ duo_keys_move:
     .globl duo_keys_check_padding
     .type duo_keys_check_padding, %function
 duo_keys_check_padding:
+    .cfi_startproc
     addi sp, sp, -96                    /* control duo_keys.duo:24 */
+    .cfi_def_cfa_offset 96
     sw s0, 32(sp)                       /* control */
+    .cfi_offset 8, -64
     sw s1, 36(sp)                       /* control */
+    .cfi_offset 9, -60
     sw s2, 40(sp)                       /* control */
+    .cfi_offset 18, -56
     sw s3, 44(sp)                       /* control */
+    .cfi_offset 19, -52
     sw s4, 48(sp)                       /* control */
+    .cfi_offset 20, -48
     sw s5, 52(sp)                       /* control */
+    .cfi_offset 21, -44
     sw s6, 56(sp)                       /* control */
+    .cfi_offset 22, -40
     sw s7, 60(sp)                       /* control */
+    .cfi_offset 23, -36
     sw s8, 64(sp)                       /* control */
+    .cfi_offset 24, -32
     sw s9, 68(sp)                       /* control */
+    .cfi_offset 25, -28
     sw s10, 72(sp)                      /* control */
+    .cfi_offset 26, -24
     sw s11, 76(sp)                      /* control */
+    .cfi_offset 27, -20
     sw ra, 80(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -1281,10 +1349,25 @@ duo_reveal.0:
     lw s1, 36(sp)                       /* control */
     lw s0, 32(sp)                       /* control */
     addi sp, sp, 96                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_keys_check_padding, . - duo_keys_check_padding
     duo_record duo_keys_check_padding, "duo_keys_check_padding(public out is_wrong: u1, header: [u32; 2], last: [u32; 2], public padded_len: u32), 0 random words, answers 3439b2c7e8aa99c4", duo_reveal.0
 
@@ -1300,8 +1383,11 @@ duo_reveal.0:
     .globl duo_keys_reveal_length
     .type duo_keys_reveal_length, %function
 duo_keys_reveal_length:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_keys.duo:32 */
+    .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -1334,10 +1420,13 @@ duo_reveal.1:
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_keys_reveal_length, . - duo_keys_reveal_length
     duo_record duo_keys_reveal_length, "duo_keys_reveal_length(public out len: u32, header: [u32; 2]), 0 random words, answers f151abf9299256dd", duo_reveal.1
 

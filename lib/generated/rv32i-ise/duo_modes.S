@@ -11,6 +11,11 @@
     .option push
     .option norvc
     .option norelax
+#if defined(__clang__) || defined(__linux__)
+    .pushsection .note.GNU-stack, "", %progbits
+    .popsection
+#endif
+    .cfi_sections .debug_frame
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -103,8 +108,11 @@ duo_call.leave:
     .globl duo_modes_mask
     .type duo_modes_mask, %function
 duo_modes_mask:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_modes.duo:7 */
+    .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -165,10 +173,13 @@ duo_modes_mask:
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_modes_mask, . - duo_modes_mask
     duo_record duo_modes_mask, "duo_modes_mask(out unit: [u32; 4], public data: [u32; 4]), 4 random words, answers 42eddad063a2e2d2"
 
@@ -184,12 +195,19 @@ duo_modes_mask:
     .globl duo_modes_refresh
     .type duo_modes_refresh, %function
 duo_modes_refresh:
+    .cfi_startproc
     addi sp, sp, -48                    /* control duo_modes.duo:11 */
+    .cfi_def_cfa_offset 48
     sw s0, 16(sp)                       /* control */
+    .cfi_offset 8, -32
     sw s1, 20(sp)                       /* control */
+    .cfi_offset 9, -28
     sw s2, 24(sp)                       /* control */
+    .cfi_offset 18, -24
     sw s3, 28(sp)                       /* control */
+    .cfi_offset 19, -20
     sw ra, 32(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
@@ -277,10 +295,17 @@ duo_modes_refresh:
     lw s1, 20(sp)                       /* control */
     lw s0, 16(sp)                       /* control */
     addi sp, sp, 48                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_modes_refresh, . - duo_modes_refresh
     duo_record duo_modes_refresh, "duo_modes_refresh(out copy: [u32; 4], unit: [u32; 4]), 4 random words, answers 42eddad063a2e2d2"
 
@@ -296,14 +321,23 @@ duo_modes_refresh:
     .globl duo_modes_absorb
     .type duo_modes_absorb, %function
 duo_modes_absorb:
+    .cfi_startproc
     addi sp, sp, -48                    /* control duo_modes.duo:15 */
+    .cfi_def_cfa_offset 48
     sw s0, 16(sp)                       /* control */
+    .cfi_offset 8, -32
     sw s1, 20(sp)                       /* control */
+    .cfi_offset 9, -28
     sw s2, 24(sp)                       /* control */
+    .cfi_offset 18, -24
     sw s3, 28(sp)                       /* control */
+    .cfi_offset 19, -20
     sw s4, 32(sp)                       /* control */
+    .cfi_offset 20, -16
     sw s5, 36(sp)                       /* control */
+    .cfi_offset 21, -12
     sw ra, 40(sp)                       /* control */
+    .cfi_offset 1, -8
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -399,10 +433,19 @@ duo_modes_absorb:
     lw s1, 20(sp)                       /* control */
     lw s0, 16(sp)                       /* control */
     addi sp, sp, 48                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_modes_absorb, . - duo_modes_absorb
     duo_record duo_modes_absorb, "duo_modes_absorb(out sum: [u32; 4], unit: [u32; 4], public data: [u32; 4]), 4 random words, answers a33196a07a7e6b70"
 
@@ -418,16 +461,27 @@ duo_modes_absorb:
     .globl duo_modes_add
     .type duo_modes_add, %function
 duo_modes_add:
+    .cfi_startproc
     addi sp, sp, -80                    /* control duo_modes.duo:19 */
+    .cfi_def_cfa_offset 80
     sw s0, 32(sp)                       /* control */
+    .cfi_offset 8, -48
     sw s1, 36(sp)                       /* control */
+    .cfi_offset 9, -44
     sw s2, 40(sp)                       /* control */
+    .cfi_offset 18, -40
     sw s3, 44(sp)                       /* control */
+    .cfi_offset 19, -36
     sw s4, 48(sp)                       /* control */
+    .cfi_offset 20, -32
     sw s5, 52(sp)                       /* control */
+    .cfi_offset 21, -28
     sw s6, 56(sp)                       /* control */
+    .cfi_offset 22, -24
     sw s7, 60(sp)                       /* control */
+    .cfi_offset 23, -20
     sw ra, 64(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -574,10 +628,21 @@ duo_modes_add:
     lw s1, 36(sp)                       /* control */
     lw s0, 32(sp)                       /* control */
     addi sp, sp, 80                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_modes_add, . - duo_modes_add
     duo_record duo_modes_add, "duo_modes_add(inout unit: [u32; 4], other: [u32; 4], public select: [u32; 4]), 4 random words, answers 5dab488dacb1a307"
 
@@ -593,12 +658,19 @@ duo_modes_add:
     .globl duo_modes_release
     .type duo_modes_release, %function
 duo_modes_release:
+    .cfi_startproc
     addi sp, sp, -48                    /* control duo_modes.duo:23 */
+    .cfi_def_cfa_offset 48
     sw s0, 16(sp)                       /* control */
+    .cfi_offset 8, -32
     sw s1, 20(sp)                       /* control */
+    .cfi_offset 9, -28
     sw s2, 24(sp)                       /* control */
+    .cfi_offset 18, -24
     sw s3, 28(sp)                       /* control */
+    .cfi_offset 19, -20
     sw ra, 32(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -674,10 +746,17 @@ duo_reveal.3:
     lw s1, 20(sp)                       /* control */
     lw s0, 16(sp)                       /* control */
     addi sp, sp, 48                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_modes_release, . - duo_modes_release
     duo_record duo_modes_release, "duo_modes_release(public inout data: [u32; 4], unit: [u32; 4]), 0 random words, answers a33196a07a7e6b70", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3
 
@@ -693,8 +772,11 @@ duo_reveal.3:
     .globl duo_modes_release_part
     .type duo_modes_release_part, %function
 duo_modes_release_part:
+    .cfi_startproc
     addi sp, sp, -48                    /* control duo_modes.duo:27 */
+    .cfi_def_cfa_offset 48
     sw ra, 32(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -808,10 +890,13 @@ duo_reveal.7:
     sw zero, 20(sp)                     /* clear */
     lw ra, 32(sp)                       /* control */
     addi sp, sp, 48                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_modes_release_part, . - duo_modes_release_part
     duo_record duo_modes_release_part, "duo_modes_release_part(public inout data: [u32; 4], unit: [u32; 4], public select: [u32; 4]), 1 random word, answers 5dab488dacb1a307", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
@@ -827,16 +912,27 @@ duo_reveal.7:
     .globl duo_modes_double
     .type duo_modes_double, %function
 duo_modes_double:
+    .cfi_startproc
     addi sp, sp, -64                    /* control duo_modes.duo:32 */
+    .cfi_def_cfa_offset 64
     sw s0, 16(sp)                       /* control */
+    .cfi_offset 8, -48
     sw s1, 20(sp)                       /* control */
+    .cfi_offset 9, -44
     sw s2, 24(sp)                       /* control */
+    .cfi_offset 18, -40
     sw s3, 28(sp)                       /* control */
+    .cfi_offset 19, -36
     sw s4, 32(sp)                       /* control */
+    .cfi_offset 20, -32
     sw s5, 36(sp)                       /* control */
+    .cfi_offset 21, -28
     sw s6, 40(sp)                       /* control */
+    .cfi_offset 22, -24
     sw s7, 44(sp)                       /* control */
+    .cfi_offset 23, -20
     sw ra, 48(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
@@ -986,10 +1082,21 @@ duo_modes_double:
     lw s1, 20(sp)                       /* control */
     lw s0, 16(sp)                       /* control */
     addi sp, sp, 64                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_modes_double, . - duo_modes_double
     duo_record duo_modes_double, "duo_modes_double(inout unit: [u32; 4]), 4 random words, answers bcca147ae6bd2ebb"
 
@@ -1005,16 +1112,27 @@ duo_modes_double:
     .globl duo_modes_compare
     .type duo_modes_compare, %function
 duo_modes_compare:
+    .cfi_startproc
     addi sp, sp, -80                    /* control duo_modes.duo:40 */
+    .cfi_def_cfa_offset 80
     sw s0, 32(sp)                       /* control */
+    .cfi_offset 8, -48
     sw s1, 36(sp)                       /* control */
+    .cfi_offset 9, -44
     sw s2, 40(sp)                       /* control */
+    .cfi_offset 18, -40
     sw s3, 44(sp)                       /* control */
+    .cfi_offset 19, -36
     sw s4, 48(sp)                       /* control */
+    .cfi_offset 20, -32
     sw s5, 52(sp)                       /* control */
+    .cfi_offset 21, -28
     sw s6, 56(sp)                       /* control */
+    .cfi_offset 22, -24
     sw s7, 60(sp)                       /* control */
+    .cfi_offset 23, -20
     sw ra, 64(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -1199,10 +1317,21 @@ duo_reveal.8:
     lw s1, 36(sp)                       /* control */
     lw s0, 32(sp)                       /* control */
     addi sp, sp, 80                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_modes_compare, . - duo_modes_compare
     duo_record duo_modes_compare, "duo_modes_compare(public out differs: u1, unit: [u32; 4], public tag: [u32; 4], public select: [u32; 4]), 1 random word, answers b3d79d81cbdd2a2a", duo_reveal.8
 

@@ -11,6 +11,11 @@
     .option push
     .option norvc
     .option norelax
+#if defined(__clang__) || defined(__linux__)
+    .pushsection .note.GNU-stack, "", %progbits
+    .popsection
+#endif
+    .cfi_sections .debug_frame
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -103,8 +108,11 @@ duo_call.leave:
     .globl duo_ops_b2a
     .type duo_ops_b2a, %function
 duo_ops_b2a:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_ops.duo:5 */
+    .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -142,10 +150,13 @@ duo_ops_b2a:
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b2a, . - duo_ops_b2a
     duo_record duo_ops_b2a, "duo_ops_b2a(out z: arith32, independent x: u32), 2 random words, answers c7407d019a4b85b5"
 
@@ -161,8 +172,11 @@ duo_ops_b2a:
     .globl duo_ops_a2b
     .type duo_ops_a2b, %function
 duo_ops_a2b:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_ops.duo:6 */
+    .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -197,10 +211,13 @@ duo_ops_a2b:
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_a2b, . - duo_ops_a2b
     duo_record duo_ops_a2b, "duo_ops_a2b(out z: u32, independent x: arith32), 1 random word, answers c7407d019a4b85b5"
 
@@ -216,8 +233,11 @@ duo_ops_a2b:
     .globl duo_ops_b_mask
     .type duo_ops_b_mask, %function
 duo_ops_b_mask:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_ops.duo:8 */
+    .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -243,10 +263,13 @@ duo_ops_b_mask:
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b_mask, . - duo_ops_b_mask
     duo_record duo_ops_b_mask, "duo_ops_b_mask(out z: u32, public x: u32), 1 random word, answers c7407d019a4b85b5"
 
@@ -262,8 +285,11 @@ duo_ops_b_mask:
     .globl duo_ops_b_unmask
     .type duo_ops_b_unmask, %function
 duo_ops_b_unmask:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_ops.duo:9 */
+    .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -286,10 +312,13 @@ duo_reveal.0:
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b_unmask, . - duo_ops_b_unmask
     duo_record duo_ops_b_unmask, "duo_ops_b_unmask(public out z: u32, x: u32), 0 random words, answers c7407d019a4b85b5", duo_reveal.0
 
@@ -305,8 +334,11 @@ duo_reveal.0:
     .globl duo_ops_b_remask
     .type duo_ops_b_remask, %function
 duo_ops_b_remask:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_ops.duo:10 */
+    .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -336,10 +368,13 @@ duo_ops_b_remask:
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b_remask, . - duo_ops_b_remask
     duo_record duo_ops_b_remask, "duo_ops_b_remask(out z: u32, independent x: u32), 1 random word, answers c7407d019a4b85b5"
 
@@ -355,8 +390,11 @@ duo_ops_b_remask:
     .globl duo_ops_b_not
     .type duo_ops_b_not, %function
 duo_ops_b_not:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_ops.duo:11 */
+    .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -381,10 +419,13 @@ duo_ops_b_not:
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b_not, . - duo_ops_b_not
     duo_record duo_ops_b_not, "duo_ops_b_not(out z: u32, independent x: u32), 0 random words, answers 2217182128026a43"
 
@@ -400,8 +441,11 @@ duo_ops_b_not:
     .globl duo_ops_b_and
     .type duo_ops_b_and, %function
 duo_ops_b_and:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_ops.duo:12 */
+    .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -445,10 +489,13 @@ duo_ops_b_and:
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b_and, . - duo_ops_b_and
     duo_record duo_ops_b_and, "duo_ops_b_and(out z: u32, x: u32, y: u32), 1 random word, answers b4833704d03a78b2"
 
@@ -464,8 +511,11 @@ duo_ops_b_and:
     .globl duo_ops_b_ior
     .type duo_ops_b_ior, %function
 duo_ops_b_ior:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_ops.duo:13 */
+    .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -509,10 +559,13 @@ duo_ops_b_ior:
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b_ior, . - duo_ops_b_ior
     duo_record duo_ops_b_ior, "duo_ops_b_ior(out z: u32, x: u32, y: u32), 1 random word, answers a8da4590d1775f66"
 
@@ -528,8 +581,11 @@ duo_ops_b_ior:
     .globl duo_ops_b_xor
     .type duo_ops_b_xor, %function
 duo_ops_b_xor:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_ops.duo:14 */
+    .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -566,10 +622,13 @@ duo_ops_b_xor:
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b_xor, . - duo_ops_b_xor
     duo_record duo_ops_b_xor, "duo_ops_b_xor(out z: u32, x: u32, y: u32), 1 random word, answers a35f93e43892357f"
 
@@ -585,8 +644,11 @@ duo_ops_b_xor:
     .globl duo_ops_b_add
     .type duo_ops_b_add, %function
 duo_ops_b_add:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_ops.duo:15 */
+    .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -635,10 +697,13 @@ duo_ops_b_add:
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b_add, . - duo_ops_b_add
     duo_record duo_ops_b_add, "duo_ops_b_add(out z: u32, x: u32, y: u32), 2 random words, answers 47b85824a55552c2"
 
@@ -654,8 +719,11 @@ duo_ops_b_add:
     .globl duo_ops_b_sub
     .type duo_ops_b_sub, %function
 duo_ops_b_sub:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_ops.duo:16 */
+    .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -704,10 +772,13 @@ duo_ops_b_sub:
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b_sub, . - duo_ops_b_sub
     duo_record duo_ops_b_sub, "duo_ops_b_sub(out z: u32, x: u32, y: u32), 2 random words, answers 63c711e112ce8bff"
 
@@ -723,8 +794,11 @@ duo_ops_b_sub:
     .globl duo_ops_b_slli_1
     .type duo_ops_b_slli_1, %function
 duo_ops_b_slli_1:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_ops.duo:19 */
+    .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -753,10 +827,13 @@ duo_ops_b_slli_1:
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b_slli_1, . - duo_ops_b_slli_1
     duo_record duo_ops_b_slli_1, "duo_ops_b_slli_1(out z: u32, independent x: u32), 1 random word, answers d1f6f4344b539a9d"
 
@@ -772,8 +849,11 @@ duo_ops_b_slli_1:
     .globl duo_ops_b_slli_2
     .type duo_ops_b_slli_2, %function
 duo_ops_b_slli_2:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_ops.duo:20 */
+    .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -802,10 +882,13 @@ duo_ops_b_slli_2:
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b_slli_2, . - duo_ops_b_slli_2
     duo_record duo_ops_b_slli_2, "duo_ops_b_slli_2(out z: u32, independent x: u32), 1 random word, answers 1ec0818bd0104d6e"
 
@@ -821,8 +904,11 @@ duo_ops_b_slli_2:
     .globl duo_ops_b_slli_4
     .type duo_ops_b_slli_4, %function
 duo_ops_b_slli_4:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_ops.duo:21 */
+    .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -851,10 +937,13 @@ duo_ops_b_slli_4:
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b_slli_4, . - duo_ops_b_slli_4
     duo_record duo_ops_b_slli_4, "duo_ops_b_slli_4(out z: u32, independent x: u32), 1 random word, answers 10ad441fb2a7e6bb"
 
@@ -870,8 +959,11 @@ duo_ops_b_slli_4:
     .globl duo_ops_b_slli_8
     .type duo_ops_b_slli_8, %function
 duo_ops_b_slli_8:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_ops.duo:22 */
+    .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -900,10 +992,13 @@ duo_ops_b_slli_8:
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b_slli_8, . - duo_ops_b_slli_8
     duo_record duo_ops_b_slli_8, "duo_ops_b_slli_8(out z: u32, independent x: u32), 1 random word, answers 9da7276be15d4d78"
 
@@ -919,8 +1014,11 @@ duo_ops_b_slli_8:
     .globl duo_ops_b_slli_16
     .type duo_ops_b_slli_16, %function
 duo_ops_b_slli_16:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_ops.duo:23 */
+    .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -949,10 +1047,13 @@ duo_ops_b_slli_16:
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b_slli_16, . - duo_ops_b_slli_16
     duo_record duo_ops_b_slli_16, "duo_ops_b_slli_16(out z: u32, independent x: u32), 1 random word, answers 15342506e356e515"
 
@@ -968,8 +1069,11 @@ duo_ops_b_slli_16:
     .globl duo_ops_b_srli_1
     .type duo_ops_b_srli_1, %function
 duo_ops_b_srli_1:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_ops.duo:24 */
+    .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -998,10 +1102,13 @@ duo_ops_b_srli_1:
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b_srli_1, . - duo_ops_b_srli_1
     duo_record duo_ops_b_srli_1, "duo_ops_b_srli_1(out z: u32, independent x: u32), 1 random word, answers db9d3c0a3463e0af"
 
@@ -1017,8 +1124,11 @@ duo_ops_b_srli_1:
     .globl duo_ops_b_srli_2
     .type duo_ops_b_srli_2, %function
 duo_ops_b_srli_2:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_ops.duo:25 */
+    .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -1047,10 +1157,13 @@ duo_ops_b_srli_2:
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b_srli_2, . - duo_ops_b_srli_2
     duo_record duo_ops_b_srli_2, "duo_ops_b_srli_2(out z: u32, independent x: u32), 1 random word, answers d912f266199044ae"
 
@@ -1066,8 +1179,11 @@ duo_ops_b_srli_2:
     .globl duo_ops_b_srli_4
     .type duo_ops_b_srli_4, %function
 duo_ops_b_srli_4:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_ops.duo:26 */
+    .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -1096,10 +1212,13 @@ duo_ops_b_srli_4:
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b_srli_4, . - duo_ops_b_srli_4
     duo_record duo_ops_b_srli_4, "duo_ops_b_srli_4(out z: u32, independent x: u32), 1 random word, answers 862d75df80de0385"
 
@@ -1115,8 +1234,11 @@ duo_ops_b_srli_4:
     .globl duo_ops_b_srli_8
     .type duo_ops_b_srli_8, %function
 duo_ops_b_srli_8:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_ops.duo:27 */
+    .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -1145,10 +1267,13 @@ duo_ops_b_srli_8:
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b_srli_8, . - duo_ops_b_srli_8
     duo_record duo_ops_b_srli_8, "duo_ops_b_srli_8(out z: u32, independent x: u32), 1 random word, answers da782be626b635e9"
 
@@ -1164,8 +1289,11 @@ duo_ops_b_srli_8:
     .globl duo_ops_b_srli_16
     .type duo_ops_b_srli_16, %function
 duo_ops_b_srli_16:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_ops.duo:28 */
+    .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -1194,10 +1322,13 @@ duo_ops_b_srli_16:
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b_srli_16, . - duo_ops_b_srli_16
     duo_record duo_ops_b_srli_16, "duo_ops_b_srli_16(out z: u32, independent x: u32), 1 random word, answers 7bda58d484400134"
 
@@ -1213,8 +1344,11 @@ duo_ops_b_srli_16:
     .globl duo_ops_b_rori_1
     .type duo_ops_b_rori_1, %function
 duo_ops_b_rori_1:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_ops.duo:29 */
+    .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -1239,10 +1373,13 @@ duo_ops_b_rori_1:
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b_rori_1, . - duo_ops_b_rori_1
     duo_record duo_ops_b_rori_1, "duo_ops_b_rori_1(out z: u32, independent x: u32), 0 random words, answers c256a3d3679e8706"
 
@@ -1258,8 +1395,11 @@ duo_ops_b_rori_1:
     .globl duo_ops_b_rori_2
     .type duo_ops_b_rori_2, %function
 duo_ops_b_rori_2:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_ops.duo:30 */
+    .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -1284,10 +1424,13 @@ duo_ops_b_rori_2:
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b_rori_2, . - duo_ops_b_rori_2
     duo_record duo_ops_b_rori_2, "duo_ops_b_rori_2(out z: u32, independent x: u32), 0 random words, answers f3aa6487d9055038"
 
@@ -1303,8 +1446,11 @@ duo_ops_b_rori_2:
     .globl duo_ops_b_rori_4
     .type duo_ops_b_rori_4, %function
 duo_ops_b_rori_4:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_ops.duo:31 */
+    .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -1329,10 +1475,13 @@ duo_ops_b_rori_4:
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b_rori_4, . - duo_ops_b_rori_4
     duo_record duo_ops_b_rori_4, "duo_ops_b_rori_4(out z: u32, independent x: u32), 0 random words, answers acbb867bd78abcc4"
 
@@ -1348,8 +1497,11 @@ duo_ops_b_rori_4:
     .globl duo_ops_b_rori_8
     .type duo_ops_b_rori_8, %function
 duo_ops_b_rori_8:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_ops.duo:32 */
+    .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -1374,10 +1526,13 @@ duo_ops_b_rori_8:
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b_rori_8, . - duo_ops_b_rori_8
     duo_record duo_ops_b_rori_8, "duo_ops_b_rori_8(out z: u32, independent x: u32), 0 random words, answers 18ac6052ac4d21c0"
 
@@ -1393,8 +1548,11 @@ duo_ops_b_rori_8:
     .globl duo_ops_b_rori_16
     .type duo_ops_b_rori_16, %function
 duo_ops_b_rori_16:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_ops.duo:33 */
+    .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -1419,10 +1577,13 @@ duo_ops_b_rori_16:
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_b_rori_16, . - duo_ops_b_rori_16
     duo_record duo_ops_b_rori_16, "duo_ops_b_rori_16(out z: u32, independent x: u32), 0 random words, answers 0c7e06bbebcff792"
 
@@ -1438,8 +1599,11 @@ duo_ops_b_rori_16:
     .globl duo_ops_a_mask
     .type duo_ops_a_mask, %function
 duo_ops_a_mask:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_ops.duo:36 */
+    .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -1468,10 +1632,13 @@ duo_ops_a_mask:
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_a_mask, . - duo_ops_a_mask
     duo_record duo_ops_a_mask, "duo_ops_a_mask(out z: arith32, public x: u32), 2 random words, answers c7407d019a4b85b5"
 
@@ -1487,8 +1654,11 @@ duo_ops_a_mask:
     .globl duo_ops_a_unmask
     .type duo_ops_a_unmask, %function
 duo_ops_a_unmask:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_ops.duo:37 */
+    .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -1511,10 +1681,13 @@ duo_reveal.1:
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_a_unmask, . - duo_ops_a_unmask
     duo_record duo_ops_a_unmask, "duo_ops_a_unmask(public out z: u32, independent x: arith32), 0 random words, answers c7407d019a4b85b5", duo_reveal.1
 
@@ -1530,8 +1703,11 @@ duo_reveal.1:
     .globl duo_ops_a_remask
     .type duo_ops_a_remask, %function
 duo_ops_a_remask:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_ops.duo:38 */
+    .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -1559,10 +1735,13 @@ duo_ops_a_remask:
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_a_remask, . - duo_ops_a_remask
     duo_record duo_ops_a_remask, "duo_ops_a_remask(out z: arith32, independent x: arith32), 1 random word, answers c7407d019a4b85b5"
 
@@ -1578,8 +1757,11 @@ duo_ops_a_remask:
     .globl duo_ops_a_add
     .type duo_ops_a_add, %function
 duo_ops_a_add:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_ops.duo:39 */
+    .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -1622,10 +1804,13 @@ duo_ops_a_add:
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_a_add, . - duo_ops_a_add
     duo_record duo_ops_a_add, "duo_ops_a_add(out z: arith32, x: arith32, y: arith32), 3 random words, answers 47b85824a55552c2"
 
@@ -1641,8 +1826,11 @@ duo_ops_a_add:
     .globl duo_ops_a_sub
     .type duo_ops_a_sub, %function
 duo_ops_a_sub:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_ops.duo:40 */
+    .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -1685,10 +1873,13 @@ duo_ops_a_sub:
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_a_sub, . - duo_ops_a_sub
     duo_record duo_ops_a_sub, "duo_ops_a_sub(out z: arith32, x: arith32, y: arith32), 3 random words, answers 63c711e112ce8bff"
 
@@ -1704,8 +1895,11 @@ duo_ops_a_sub:
     .globl duo_ops_f_sqr
     .type duo_ops_f_sqr, %function
 duo_ops_f_sqr:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_ops.duo:42 */
+    .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -1729,10 +1923,13 @@ duo_ops_f_sqr:
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_f_sqr, . - duo_ops_f_sqr
     duo_record duo_ops_f_sqr, "duo_ops_f_sqr(out z: u32, independent x: u32), 0 random words, answers 9b5e6b19c03611ad"
 
@@ -1748,8 +1945,11 @@ duo_ops_f_sqr:
     .globl duo_ops_f_mul
     .type duo_ops_f_mul, %function
 duo_ops_f_mul:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_ops.duo:43 */
+    .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -1796,10 +1996,13 @@ duo_ops_f_mul:
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_f_mul, . - duo_ops_f_mul
     duo_record duo_ops_f_mul, "duo_ops_f_mul(out z: u32, x: u32, y: u32), 2 random words, answers b31b0939423734d9"
 
@@ -1815,8 +2018,11 @@ duo_ops_f_mul:
     .globl duo_ops_f_aff
     .type duo_ops_f_aff, %function
 duo_ops_f_aff:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_ops.duo:44 */
+    .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -1859,10 +2065,13 @@ duo_ops_f_aff:
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ops_f_aff, . - duo_ops_f_aff
     duo_record duo_ops_f_aff, "duo_ops_f_aff(out z: u32, independent x: u32, public matrix: u64), 2 random words, answers accd34e4b43f10f8"
 

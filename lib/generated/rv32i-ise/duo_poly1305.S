@@ -11,6 +11,11 @@
     .option push
     .option norvc
     .option norelax
+#if defined(__clang__) || defined(__linux__)
+    .pushsection .note.GNU-stack, "", %progbits
+    .popsection
+#endif
+    .cfi_sections .debug_frame
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -103,16 +108,27 @@ duo_call.leave:
     .globl duo_poly1305_start
     .type duo_poly1305_start, %function
 duo_poly1305_start:
+    .cfi_startproc
     addi sp, sp, -64                    /* control duo_poly1305.duo:9 */
+    .cfi_def_cfa_offset 64
     sw s0, 16(sp)                       /* control */
+    .cfi_offset 8, -48
     sw s1, 20(sp)                       /* control */
+    .cfi_offset 9, -44
     sw s2, 24(sp)                       /* control */
+    .cfi_offset 18, -40
     sw s3, 28(sp)                       /* control */
+    .cfi_offset 19, -36
     sw s4, 32(sp)                       /* control */
+    .cfi_offset 20, -32
     sw s5, 36(sp)                       /* control */
+    .cfi_offset 21, -28
     sw s6, 40(sp)                       /* control */
+    .cfi_offset 22, -24
     sw s7, 44(sp)                       /* control */
+    .cfi_offset 23, -20
     sw ra, 48(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -259,10 +275,21 @@ duo_poly1305_start:
     lw s1, 20(sp)                       /* control */
     lw s0, 16(sp)                       /* control */
     addi sp, sp, 64                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_poly1305_start, . - duo_poly1305_start
     duo_record duo_poly1305_start, "duo_poly1305_start(out state: u132, out key: u132, r: [u32; 4]), 10 random words, answers 25b94760ed3e5d7a"
 
@@ -270,6 +297,8 @@ duo_poly1305_start:
     .balign 4
     .type duo_add.1, %function
 duo_add.1:
+    .cfi_startproc
+    .cfi_return_column 5
     .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear serial.duo:16 */
     .insn r 0x5b, 0, 0x40, s10, a0, a2  /* mask.b.add */
     lw s9, 0(t1)                        /* memory */
@@ -420,6 +449,7 @@ duo_add.1:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_add.1, . - duo_add.1
     duo_record duo_add.1, "routine"
 
@@ -427,6 +457,8 @@ duo_add.1:
     .balign 4
     .type duo_times.2, %function
 duo_times.2:
+    .cfi_startproc
+    .cfi_return_column 5
     lui t4, 1024                        /* control serial.duo:23 */
     addi t4, t4, -1                     /* control */
     and s6, t1, t4
@@ -521,6 +553,7 @@ duo_times.2:
     sw s7, 164(sp)                      /* spill */
     sw t3, 172(sp)                      /* spill */
     sw t0, 176(sp)                      /* spill */
+    .cfi_offset 5, 176
     lw a1, 100(sp)                      /* spill */
     sw a1, 156(sp)                      /* spill */
     lw a3, 96(sp)                       /* spill */
@@ -1220,6 +1253,7 @@ duo_times.2:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_times.2, . - duo_times.2
     duo_record duo_times.2, "routine"
 
@@ -1235,20 +1269,35 @@ duo_times.2:
     .globl duo_poly1305_hash
     .type duo_poly1305_hash, %function
 duo_poly1305_hash:
+    .cfi_startproc
     addi sp, sp, -320                   /* control duo_poly1305.duo:14 */
+    .cfi_def_cfa_offset 320
     sw s0, 256(sp)                      /* control */
+    .cfi_offset 8, -64
     sw s1, 260(sp)                      /* control */
+    .cfi_offset 9, -60
     sw s2, 264(sp)                      /* control */
+    .cfi_offset 18, -56
     sw s3, 268(sp)                      /* control */
+    .cfi_offset 19, -52
     sw s4, 272(sp)                      /* control */
+    .cfi_offset 20, -48
     sw s5, 276(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 280(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 284(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 288(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 292(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 296(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 300(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 304(sp)                      /* control */
+    .cfi_offset 1, -16
     addi t1, sp, 0                      /* control */
     addi ra, zero, 4                    /* control */
 .Lduo_poly1305_hash_enter:
@@ -1464,10 +1513,25 @@ duo_poly1305_hash:
     lw s1, 260(sp)                      /* control */
     lw s0, 256(sp)                      /* control */
     addi sp, sp, 320                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_poly1305_hash, . - duo_poly1305_hash
     duo_record duo_poly1305_hash, "duo_poly1305_hash(independent inout state: u132, independent key: [u132; 1], public block: [u128; 1]), 63 random words, answers a18971f1bb3205d4"
 
@@ -1483,20 +1547,35 @@ duo_poly1305_hash:
     .globl duo_poly1305_hash_batch
     .type duo_poly1305_hash_batch, %function
 duo_poly1305_hash_batch:
+    .cfi_startproc
     addi sp, sp, -320                   /* control duo_poly1305.duo:20 */
+    .cfi_def_cfa_offset 320
     sw s0, 256(sp)                      /* control */
+    .cfi_offset 8, -64
     sw s1, 260(sp)                      /* control */
+    .cfi_offset 9, -60
     sw s2, 264(sp)                      /* control */
+    .cfi_offset 18, -56
     sw s3, 268(sp)                      /* control */
+    .cfi_offset 19, -52
     sw s4, 272(sp)                      /* control */
+    .cfi_offset 20, -48
     sw s5, 276(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 280(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 284(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 288(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 292(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 296(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 300(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 304(sp)                      /* control */
+    .cfi_offset 1, -16
     addi t1, sp, 0                      /* control */
     addi ra, zero, 4                    /* control */
 .Lduo_poly1305_hash_batch_enter:
@@ -1712,10 +1791,25 @@ duo_poly1305_hash_batch:
     lw s1, 260(sp)                      /* control */
     lw s0, 256(sp)                      /* control */
     addi sp, sp, 320                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_poly1305_hash_batch, . - duo_poly1305_hash_batch
     duo_record duo_poly1305_hash_batch, "duo_poly1305_hash_batch(independent inout state: u132, independent powers: [u132; 1], public blocks: [u128; 1]), 63 random words, answers a18971f1bb3205d4"
 
@@ -1731,20 +1825,35 @@ duo_poly1305_hash_batch:
     .globl duo_poly1305_raise
     .type duo_poly1305_raise, %function
 duo_poly1305_raise:
+    .cfi_startproc
     addi sp, sp, -320                   /* control duo_poly1305.duo:26 */
+    .cfi_def_cfa_offset 320
     sw s0, 256(sp)                      /* control */
+    .cfi_offset 8, -64
     sw s1, 260(sp)                      /* control */
+    .cfi_offset 9, -60
     sw s2, 264(sp)                      /* control */
+    .cfi_offset 18, -56
     sw s3, 268(sp)                      /* control */
+    .cfi_offset 19, -52
     sw s4, 272(sp)                      /* control */
+    .cfi_offset 20, -48
     sw s5, 276(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 280(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 284(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 288(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 292(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 296(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 300(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 304(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     addi t1, sp, 12                     /* control */
@@ -1965,10 +2074,25 @@ duo_poly1305_raise:
     lw s1, 260(sp)                      /* control */
     lw s0, 256(sp)                      /* control */
     addi sp, sp, 320                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_poly1305_raise, . - duo_poly1305_raise
     duo_record duo_poly1305_raise, "duo_poly1305_raise(out next: u132, power: u132, key: u132), 56 random words, answers 6fba2c3232bd6e82"
 
@@ -1984,12 +2108,19 @@ duo_poly1305_raise:
     .globl duo_poly1305_remask
     .type duo_poly1305_remask, %function
 duo_poly1305_remask:
+    .cfi_startproc
     addi sp, sp, -48                    /* control duo_poly1305.duo:32 */
+    .cfi_def_cfa_offset 48
     sw s0, 16(sp)                       /* control */
+    .cfi_offset 8, -32
     sw s1, 20(sp)                       /* control */
+    .cfi_offset 9, -28
     sw s2, 24(sp)                       /* control */
+    .cfi_offset 18, -24
     sw s3, 28(sp)                       /* control */
+    .cfi_offset 19, -20
     sw ra, 32(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -2077,10 +2208,17 @@ duo_poly1305_remask:
     lw s1, 20(sp)                       /* control */
     lw s0, 16(sp)                       /* control */
     addi sp, sp, 48                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_poly1305_remask, . - duo_poly1305_remask
     duo_record duo_poly1305_remask, "duo_poly1305_remask(independent inout key: u132), 5 random words, answers 9f978cb356ca9378"
 
@@ -2096,20 +2234,35 @@ duo_poly1305_remask:
     .globl duo_poly1305_finish
     .type duo_poly1305_finish, %function
 duo_poly1305_finish:
+    .cfi_startproc
     addi sp, sp, -208                   /* control duo_poly1305.duo:37 */
+    .cfi_def_cfa_offset 208
     sw s0, 144(sp)                      /* control */
+    .cfi_offset 8, -64
     sw s1, 148(sp)                      /* control */
+    .cfi_offset 9, -60
     sw s2, 152(sp)                      /* control */
+    .cfi_offset 18, -56
     sw s3, 156(sp)                      /* control */
+    .cfi_offset 19, -52
     sw s4, 160(sp)                      /* control */
+    .cfi_offset 20, -48
     sw s5, 164(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 168(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 172(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 176(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 180(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 184(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 188(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 192(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 4                      /* control */
     addi ra, zero, 2                    /* control */
@@ -2376,10 +2529,25 @@ duo_poly1305_finish:
     lw s1, 148(sp)                      /* control */
     lw s0, 144(sp)                      /* control */
     addi sp, sp, 208                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_poly1305_finish, . - duo_poly1305_finish
     duo_record duo_poly1305_finish, "duo_poly1305_finish(out tag: [u32; 4], independent state: u132, independent s: [u32; 4]), 40 random words, answers 5303cc576a40e9fd"
 

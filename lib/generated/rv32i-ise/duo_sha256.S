@@ -11,6 +11,14 @@
     .option push
     .option norvc
     .option norelax
+#if defined(__clang__) || defined(__linux__)
+    .pushsection .note.GNU-stack, "", %progbits
+    .popsection
+#endif
+    .cfi_sections .debug_frame
+#if (defined(__PIC__) || defined(__ARM_ROPI)) && !defined(DUO_FIXED_ADDRESS)
+#error "This code from duomask is not position-independent. Define DUO_FIXED_ADDRESS if it runs where it is linked"
+#endif
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -103,12 +111,19 @@ duo_call.leave:
     .globl duo_sha256_start
     .type duo_sha256_start, %function
 duo_sha256_start:
+    .cfi_startproc
     addi sp, sp, -48                    /* control duo_sha256.duo:6 */
+    .cfi_def_cfa_offset 48
     sw s0, 16(sp)                       /* control */
+    .cfi_offset 8, -32
     sw s1, 20(sp)                       /* control */
+    .cfi_offset 9, -28
     sw s2, 24(sp)                       /* control */
+    .cfi_offset 18, -24
     sw s3, 28(sp)                       /* control */
+    .cfi_offset 19, -20
     sw ra, 32(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -221,10 +236,17 @@ duo_sha256_start:
     lw s1, 20(sp)                       /* control */
     lw s0, 16(sp)                       /* control */
     addi sp, sp, 48                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_sha256_start, . - duo_sha256_start
     duo_record duo_sha256_start, "duo_sha256_start(out state: [u32; 8]), 8 random words, answers c678ca694a222cfa"
 
@@ -232,6 +254,8 @@ duo_sha256_start:
     .balign 4
     .type duo_enter.1, %function
 duo_enter.1:
+    .cfi_startproc
+    .cfi_return_column 5
     addi a1, zero, 8                    /* control */
     lui a2, 4080                        /* control */
     addi a2, a2, 255                    /* control */
@@ -272,6 +296,7 @@ duo_enter.1:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_enter.1, . - duo_enter.1
     duo_record duo_enter.1, "routine"
 
@@ -279,6 +304,8 @@ duo_enter.1:
     .balign 4
     .type duo_rounds.2, %function
 duo_rounds.2:
+    .cfi_startproc
+    .cfi_return_column 5
     lw a2, 0(t1)                        /* memory compression.duo:37 */
     lw a4, 8(t1)                        /* memory */
     lw a3, 4(t1)                        /* memory */
@@ -549,6 +576,7 @@ duo_rounds.2:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_rounds.2, . - duo_rounds.2
     duo_record duo_rounds.2, "routine"
 
@@ -564,20 +592,35 @@ duo_rounds.2:
     .globl duo_sha256_compress
     .type duo_sha256_compress, %function
 duo_sha256_compress:
+    .cfi_startproc
     addi sp, sp, -544                   /* control duo_sha256.duo:23 */
+    .cfi_def_cfa_offset 544
     sw s0, 480(sp)                      /* control */
+    .cfi_offset 8, -64
     sw s1, 484(sp)                      /* control */
+    .cfi_offset 9, -60
     sw s2, 488(sp)                      /* control */
+    .cfi_offset 18, -56
     sw s3, 492(sp)                      /* control */
+    .cfi_offset 19, -52
     sw s4, 496(sp)                      /* control */
+    .cfi_offset 20, -48
     sw s5, 500(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 504(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 508(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 512(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 516(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 520(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 524(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 528(sp)                      /* control */
+    .cfi_offset 1, -16
     addi t1, sp, 0                      /* control */
     addi ra, zero, 10                   /* control */
 .Lduo_sha256_compress_enter:
@@ -832,10 +875,25 @@ duo_sha256_compress:
     lw s1, 484(sp)                      /* control */
     lw s0, 480(sp)                      /* control */
     addi sp, sp, 544                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_sha256_compress, . - duo_sha256_compress
     duo_record duo_sha256_compress, "duo_sha256_compress(inout state: [u32; 8], public data: [u32; 16]), 16 random words, answers c9b645336d8c4a35"
 
@@ -843,6 +901,8 @@ duo_sha256_compress:
     .balign 4
     .type duo_rounds.4, %function
 duo_rounds.4:
+    .cfi_startproc
+    .cfi_return_column 5
     lw a2, 0(t1)                        /* memory compression.duo:37 */
     lw a4, 8(t1)                        /* memory */
     lw a3, 4(t1)                        /* memory */
@@ -1107,6 +1167,7 @@ duo_rounds.4:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_rounds.4, . - duo_rounds.4
     duo_record duo_rounds.4, "routine"
 
@@ -1122,20 +1183,35 @@ duo_rounds.4:
     .globl duo_sha256_compress_secret
     .type duo_sha256_compress_secret, %function
 duo_sha256_compress_secret:
+    .cfi_startproc
     addi sp, sp, -800                   /* control duo_sha256.duo:30 */
+    .cfi_def_cfa_offset 800
     sw s0, 736(sp)                      /* control */
+    .cfi_offset 8, -64
     sw s1, 740(sp)                      /* control */
+    .cfi_offset 9, -60
     sw s2, 744(sp)                      /* control */
+    .cfi_offset 18, -56
     sw s3, 748(sp)                      /* control */
+    .cfi_offset 19, -52
     sw s4, 752(sp)                      /* control */
+    .cfi_offset 20, -48
     sw s5, 756(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 760(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 764(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 768(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 772(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 776(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 780(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 784(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 8                      /* control */
     addi ra, zero, 14                   /* control */
@@ -1447,10 +1523,25 @@ duo_sha256_compress_secret:
     lw s1, 740(sp)                      /* control */
     lw s0, 736(sp)                      /* control */
     addi sp, sp, 800                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_sha256_compress_secret, . - duo_sha256_compress_secret
     duo_record duo_sha256_compress_secret, "duo_sha256_compress_secret(inout state: [u32; 8], secret: [u32; 16], public data: [u32; 16]), 80 random words, answers 4e8a9fbbe89edc7f"
 
@@ -1466,8 +1557,11 @@ duo_sha256_compress_secret:
     .globl duo_sha256_compare
     .type duo_sha256_compare, %function
 duo_sha256_compare:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_sha256.duo:37 */
+    .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
@@ -1617,10 +1711,13 @@ duo_reveal.0:
     sw zero, 8(sp)                      /* clear */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_sha256_compare, . - duo_sha256_compare
     duo_record duo_sha256_compare, "duo_sha256_compare(public out differs: u1, digest: [u32; 8], public tag: [u32; 8], public select: [u32; 8]), 1 random word, answers 8e7d784c54fc92d9", duo_reveal.0
 

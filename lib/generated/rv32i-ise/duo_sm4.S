@@ -11,6 +11,14 @@
     .option push
     .option norvc
     .option norelax
+#if defined(__clang__) || defined(__linux__)
+    .pushsection .note.GNU-stack, "", %progbits
+    .popsection
+#endif
+    .cfi_sections .debug_frame
+#if (defined(__PIC__) || defined(__ARM_ROPI)) && !defined(DUO_FIXED_ADDRESS)
+#error "This code from duomask is not position-independent. Define DUO_FIXED_ADDRESS if it runs where it is linked"
+#endif
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -103,20 +111,35 @@ duo_call.leave:
     .globl duo_sm4_expand
     .type duo_sm4_expand, %function
 duo_sm4_expand:
+    .cfi_startproc
     addi sp, sp, -128                   /* control duo_sm4.duo:13 */
+    .cfi_def_cfa_offset 128
     sw s0, 64(sp)                       /* control */
+    .cfi_offset 8, -64
     sw s1, 68(sp)                       /* control */
+    .cfi_offset 9, -60
     sw s2, 72(sp)                       /* control */
+    .cfi_offset 18, -56
     sw s3, 76(sp)                       /* control */
+    .cfi_offset 19, -52
     sw s4, 80(sp)                       /* control */
+    .cfi_offset 20, -48
     sw s5, 84(sp)                       /* control */
+    .cfi_offset 21, -44
     sw s6, 88(sp)                       /* control */
+    .cfi_offset 22, -40
     sw s7, 92(sp)                       /* control */
+    .cfi_offset 23, -36
     sw s8, 96(sp)                       /* control */
+    .cfi_offset 24, -32
     sw s9, 100(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 104(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 108(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 112(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -485,10 +508,25 @@ duo_sm4_expand:
     lw s1, 68(sp)                       /* control */
     lw s0, 64(sp)                       /* control */
     addi sp, sp, 128                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_sm4_expand, . - duo_sm4_expand
     duo_record duo_sm4_expand, "duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 32 random words, answers 206d1b80b24c67bd"
 
@@ -496,6 +534,8 @@ duo_sm4_expand:
     .balign 4
     .type duo_rounds.1, %function
 duo_rounds.1:
+    .cfi_startproc
+    .cfi_return_column 5
     addi t2, zero, 8                    /* control */
     lui t3, 0x1ca94                     /* control */
     addi t3, t3, 844                    /* control */
@@ -517,6 +557,7 @@ duo_rounds.1:
     addi t2, zero, 4                    /* control */
 .Lduo_rounds.1_1_group:
     sw t0, 8(sp)                        /* spill */
+    .cfi_offset 5, 8
     sw a0, 12(sp)                       /* spill */
     sw a2, 20(sp)                       /* spill */
     sw a1, 16(sp)                       /* spill */
@@ -764,6 +805,7 @@ duo_rounds.1:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_rounds.1, . - duo_rounds.1
     duo_record duo_rounds.1, "routine"
 
@@ -779,20 +821,35 @@ duo_rounds.1:
     .globl duo_sm4_encrypt_block
     .type duo_sm4_encrypt_block, %function
 duo_sm4_encrypt_block:
+    .cfi_startproc
     addi sp, sp, -144                   /* control duo_sm4.duo:17 */
+    .cfi_def_cfa_offset 144
     sw s0, 80(sp)                       /* control */
+    .cfi_offset 8, -64
     sw s1, 84(sp)                       /* control */
+    .cfi_offset 9, -60
     sw s2, 88(sp)                       /* control */
+    .cfi_offset 18, -56
     sw s3, 92(sp)                       /* control */
+    .cfi_offset 19, -52
     sw s4, 96(sp)                       /* control */
+    .cfi_offset 20, -48
     sw s5, 100(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 104(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 108(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 112(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 116(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 120(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 124(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 128(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -1003,10 +1060,25 @@ duo_reveal.3:
     lw s1, 84(sp)                       /* control */
     lw s0, 80(sp)                       /* control */
     addi sp, sp, 144                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_sm4_encrypt_block, . - duo_sm4_encrypt_block
     duo_record duo_sm4_encrypt_block, "duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words, answers da2f2e04d9667bc8", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3
 
@@ -1014,6 +1086,8 @@ duo_reveal.3:
     .balign 4
     .type duo_rounds.3, %function
 duo_rounds.3:
+    .cfi_startproc
+    .cfi_return_column 5
     addi t2, zero, 8                    /* control */
     lui t3, 0x1ca94                     /* control */
     addi t3, t3, 844                    /* control */
@@ -1035,6 +1109,7 @@ duo_rounds.3:
     addi t2, zero, 4                    /* control */
 .Lduo_rounds.3_1_group:
     sw t0, 8(sp)                        /* spill */
+    .cfi_offset 5, 8
     sw a0, 12(sp)                       /* spill */
     sw a2, 20(sp)                       /* spill */
     sw a1, 16(sp)                       /* spill */
@@ -1283,6 +1358,7 @@ duo_rounds.3:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_rounds.3, . - duo_rounds.3
     duo_record duo_rounds.3, "routine"
 
@@ -1298,20 +1374,35 @@ duo_rounds.3:
     .globl duo_sm4_decrypt_block
     .type duo_sm4_decrypt_block, %function
 duo_sm4_decrypt_block:
+    .cfi_startproc
     addi sp, sp, -144                   /* control duo_sm4.duo:21 */
+    .cfi_def_cfa_offset 144
     sw s0, 80(sp)                       /* control */
+    .cfi_offset 8, -64
     sw s1, 84(sp)                       /* control */
+    .cfi_offset 9, -60
     sw s2, 88(sp)                       /* control */
+    .cfi_offset 18, -56
     sw s3, 92(sp)                       /* control */
+    .cfi_offset 19, -52
     sw s4, 96(sp)                       /* control */
+    .cfi_offset 20, -48
     sw s5, 100(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 104(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 108(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 112(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 116(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 120(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 124(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 128(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -1522,10 +1613,25 @@ duo_reveal.7:
     lw s1, 84(sp)                       /* control */
     lw s0, 80(sp)                       /* control */
     addi sp, sp, 144                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_sm4_decrypt_block, . - duo_sm4_decrypt_block
     duo_record duo_sm4_decrypt_block, "duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words, answers 451ef6a376bea195", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
@@ -1541,20 +1647,35 @@ duo_reveal.7:
     .globl duo_sm4_encrypt_block_shares
     .type duo_sm4_encrypt_block_shares, %function
 duo_sm4_encrypt_block_shares:
+    .cfi_startproc
     addi sp, sp, -144                   /* control duo_sm4.duo:25 */
+    .cfi_def_cfa_offset 144
     sw s0, 80(sp)                       /* control */
+    .cfi_offset 8, -64
     sw s1, 84(sp)                       /* control */
+    .cfi_offset 9, -60
     sw s2, 88(sp)                       /* control */
+    .cfi_offset 18, -56
     sw s3, 92(sp)                       /* control */
+    .cfi_offset 19, -52
     sw s4, 96(sp)                       /* control */
+    .cfi_offset 20, -48
     sw s5, 100(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 104(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 108(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 112(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 116(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 120(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 124(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 128(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -1775,10 +1896,25 @@ duo_sm4_encrypt_block_shares:
     lw s1, 84(sp)                       /* control */
     lw s0, 80(sp)                       /* control */
     addi sp, sp, 144                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_sm4_encrypt_block_shares, . - duo_sm4_encrypt_block_shares
     duo_record duo_sm4_encrypt_block_shares, "duo_sm4_encrypt_block_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words, answers da2f2e04d9667bc8"
 
@@ -1794,20 +1930,35 @@ duo_sm4_encrypt_block_shares:
     .globl duo_sm4_decrypt_block_shares
     .type duo_sm4_decrypt_block_shares, %function
 duo_sm4_decrypt_block_shares:
+    .cfi_startproc
     addi sp, sp, -144                   /* control duo_sm4.duo:29 */
+    .cfi_def_cfa_offset 144
     sw s0, 80(sp)                       /* control */
+    .cfi_offset 8, -64
     sw s1, 84(sp)                       /* control */
+    .cfi_offset 9, -60
     sw s2, 88(sp)                       /* control */
+    .cfi_offset 18, -56
     sw s3, 92(sp)                       /* control */
+    .cfi_offset 19, -52
     sw s4, 96(sp)                       /* control */
+    .cfi_offset 20, -48
     sw s5, 100(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 104(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 108(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 112(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 116(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 120(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 124(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 128(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -2028,10 +2179,25 @@ duo_sm4_decrypt_block_shares:
     lw s1, 84(sp)                       /* control */
     lw s0, 80(sp)                       /* control */
     addi sp, sp, 144                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_sm4_decrypt_block_shares, . - duo_sm4_decrypt_block_shares
     duo_record duo_sm4_decrypt_block_shares, "duo_sm4_decrypt_block_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words, answers 451ef6a376bea195"
 
@@ -2047,20 +2213,35 @@ duo_sm4_decrypt_block_shares:
     .globl duo_sm4_encrypt_batch
     .type duo_sm4_encrypt_batch, %function
 duo_sm4_encrypt_batch:
+    .cfi_startproc
     addi sp, sp, -192                   /* control duo_sm4.duo:44 */
+    .cfi_def_cfa_offset 192
     sw s0, 128(sp)                      /* control */
+    .cfi_offset 8, -64
     sw s1, 132(sp)                      /* control */
+    .cfi_offset 9, -60
     sw s2, 136(sp)                      /* control */
+    .cfi_offset 18, -56
     sw s3, 140(sp)                      /* control */
+    .cfi_offset 19, -52
     sw s4, 144(sp)                      /* control */
+    .cfi_offset 20, -48
     sw s5, 148(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 152(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 156(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 160(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 164(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 168(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 172(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 176(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -2326,10 +2507,25 @@ duo_reveal.11:
     lw s1, 132(sp)                      /* control */
     lw s0, 128(sp)                      /* control */
     addi sp, sp, 192                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_sm4_encrypt_batch, . - duo_sm4_encrypt_batch
     duo_record duo_sm4_encrypt_batch, "duo_sm4_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 32]), 8 random words, answers 49640bea7e35d028", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11
 
@@ -2345,20 +2541,35 @@ duo_reveal.11:
     .globl duo_sm4_decrypt_batch
     .type duo_sm4_decrypt_batch, %function
 duo_sm4_decrypt_batch:
+    .cfi_startproc
     addi sp, sp, -192                   /* control duo_sm4.duo:49 */
+    .cfi_def_cfa_offset 192
     sw s0, 128(sp)                      /* control */
+    .cfi_offset 8, -64
     sw s1, 132(sp)                      /* control */
+    .cfi_offset 9, -60
     sw s2, 136(sp)                      /* control */
+    .cfi_offset 18, -56
     sw s3, 140(sp)                      /* control */
+    .cfi_offset 19, -52
     sw s4, 144(sp)                      /* control */
+    .cfi_offset 20, -48
     sw s5, 148(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 152(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 156(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 160(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 164(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 168(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 172(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 176(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -2624,10 +2835,25 @@ duo_reveal.15:
     lw s1, 132(sp)                      /* control */
     lw s0, 128(sp)                      /* control */
     addi sp, sp, 192                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_sm4_decrypt_batch, . - duo_sm4_decrypt_batch
     duo_record duo_sm4_decrypt_batch, "duo_sm4_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 32]), 8 random words, answers 8ea3eb10cf88e344", duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15
 
@@ -2643,20 +2869,35 @@ duo_reveal.15:
     .globl duo_sm4_xor_batch
     .type duo_sm4_xor_batch, %function
 duo_sm4_xor_batch:
+    .cfi_startproc
     addi sp, sp, -192                   /* control duo_sm4.duo:55 */
+    .cfi_def_cfa_offset 192
     sw s0, 128(sp)                      /* control */
+    .cfi_offset 8, -64
     sw s1, 132(sp)                      /* control */
+    .cfi_offset 9, -60
     sw s2, 136(sp)                      /* control */
+    .cfi_offset 18, -56
     sw s3, 140(sp)                      /* control */
+    .cfi_offset 19, -52
     sw s4, 144(sp)                      /* control */
+    .cfi_offset 20, -48
     sw s5, 148(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 152(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 156(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 160(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 164(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 168(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 172(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 176(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -2969,10 +3210,25 @@ duo_reveal.19:
     lw s1, 132(sp)                      /* control */
     lw s0, 128(sp)                      /* control */
     addi sp, sp, 192                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_sm4_xor_batch, . - duo_sm4_xor_batch
     duo_record duo_sm4_xor_batch, "duo_sm4_xor_batch(public out output: [u32; 8], public input: [u32; 8], public counters: [u32; 8], independent keys: [u32; 32]), 8 random words, answers 499cd89b1c80e6a7", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19
 
@@ -2988,20 +3244,35 @@ duo_reveal.19:
     .globl duo_sm4_encrypt_batch_shares
     .type duo_sm4_encrypt_batch_shares, %function
 duo_sm4_encrypt_batch_shares:
+    .cfi_startproc
     addi sp, sp, -144                   /* control duo_sm4.duo:61 */
+    .cfi_def_cfa_offset 144
     sw s0, 80(sp)                       /* control */
+    .cfi_offset 8, -64
     sw s1, 84(sp)                       /* control */
+    .cfi_offset 9, -60
     sw s2, 88(sp)                       /* control */
+    .cfi_offset 18, -56
     sw s3, 92(sp)                       /* control */
+    .cfi_offset 19, -52
     sw s4, 96(sp)                       /* control */
+    .cfi_offset 20, -48
     sw s5, 100(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 104(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 108(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 112(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 116(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 120(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 124(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 128(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -3234,10 +3505,25 @@ duo_sm4_encrypt_batch_shares:
     lw s1, 84(sp)                       /* control */
     lw s0, 80(sp)                       /* control */
     addi sp, sp, 144                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_sm4_encrypt_batch_shares, . - duo_sm4_encrypt_batch_shares
     duo_record duo_sm4_encrypt_batch_shares, "duo_sm4_encrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 32]), 0 random words, answers 49640bea7e35d028"
 
@@ -3253,20 +3539,35 @@ duo_sm4_encrypt_batch_shares:
     .globl duo_sm4_decrypt_batch_shares
     .type duo_sm4_decrypt_batch_shares, %function
 duo_sm4_decrypt_batch_shares:
+    .cfi_startproc
     addi sp, sp, -144                   /* control duo_sm4.duo:65 */
+    .cfi_def_cfa_offset 144
     sw s0, 80(sp)                       /* control */
+    .cfi_offset 8, -64
     sw s1, 84(sp)                       /* control */
+    .cfi_offset 9, -60
     sw s2, 88(sp)                       /* control */
+    .cfi_offset 18, -56
     sw s3, 92(sp)                       /* control */
+    .cfi_offset 19, -52
     sw s4, 96(sp)                       /* control */
+    .cfi_offset 20, -48
     sw s5, 100(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 104(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 108(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 112(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 116(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 120(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 124(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 128(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -3499,10 +3800,25 @@ duo_sm4_decrypt_batch_shares:
     lw s1, 84(sp)                       /* control */
     lw s0, 80(sp)                       /* control */
     addi sp, sp, 144                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_sm4_decrypt_batch_shares, . - duo_sm4_decrypt_batch_shares
     duo_record duo_sm4_decrypt_batch_shares, "duo_sm4_decrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 32]), 0 random words, answers 8ea3eb10cf88e344"
 

@@ -11,6 +11,11 @@
     .option push
     .option norvc
     .option norelax
+#if defined(__clang__) || defined(__linux__)
+    .pushsection .note.GNU-stack, "", %progbits
+    .popsection
+#endif
+    .cfi_sections .debug_frame
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -103,14 +108,23 @@ duo_call.leave:
     .globl duo_speck128_128_expand
     .type duo_speck128_128_expand, %function
 duo_speck128_128_expand:
+    .cfi_startproc
     addi sp, sp, -80                    /* control duo_speck128.duo:7 */
+    .cfi_def_cfa_offset 80
     sw s0, 48(sp)                       /* control */
+    .cfi_offset 8, -32
     sw s1, 52(sp)                       /* control */
+    .cfi_offset 9, -28
     sw s2, 56(sp)                       /* control */
+    .cfi_offset 18, -24
     sw s3, 60(sp)                       /* control */
+    .cfi_offset 19, -20
     sw s4, 64(sp)                       /* control */
+    .cfi_offset 20, -16
     sw s5, 68(sp)                       /* control */
+    .cfi_offset 21, -12
     sw ra, 72(sp)                       /* control */
+    .cfi_offset 1, -8
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -356,10 +370,19 @@ duo_speck128_128_expand:
     lw s1, 52(sp)                       /* control */
     lw s0, 48(sp)                       /* control */
     addi sp, sp, 80                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck128_128_expand, . - duo_speck128_128_expand
     duo_record duo_speck128_128_expand, "duo_speck128_128_expand(out keys: [u32; 64], independent key: [u32; 4]), 64 random words, answers 58d527287603bed9"
 
@@ -367,6 +390,8 @@ duo_speck128_128_expand:
     .balign 4
     .type duo_called.1, %function
 duo_called.1:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t3, 0(t1)                        /* memory speck.duo:45 */
     lw t5, 8(t1)                        /* memory */
     lw t4, 4(t1)                        /* memory */
@@ -438,6 +463,7 @@ duo_called.1:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_called.1, . - duo_called.1
     duo_record duo_called.1, "routine"
 
@@ -453,12 +479,19 @@ duo_called.1:
     .globl duo_speck128_128_encrypt
     .type duo_speck128_128_encrypt, %function
 duo_speck128_128_encrypt:
+    .cfi_startproc
     addi sp, sp, -96                    /* control duo_speck128.duo:11 */
+    .cfi_def_cfa_offset 96
     sw s0, 64(sp)                       /* control */
+    .cfi_offset 8, -32
     sw s1, 68(sp)                       /* control */
+    .cfi_offset 9, -28
     sw s2, 72(sp)                       /* control */
+    .cfi_offset 18, -24
     sw s3, 76(sp)                       /* control */
+    .cfi_offset 19, -20
     sw ra, 80(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -659,10 +692,17 @@ duo_reveal.3:
     lw s1, 68(sp)                       /* control */
     lw s0, 64(sp)                       /* control */
     addi sp, sp, 96                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck128_128_encrypt, . - duo_speck128_128_encrypt
     duo_record duo_speck128_128_encrypt, "duo_speck128_128_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 4 random words, answers 164b116e4c4eb39a", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3
 
@@ -670,6 +710,8 @@ duo_reveal.3:
     .balign 4
     .type duo_called.3, %function
 duo_called.3:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t3, 0(t1)                        /* memory speck.duo:45 */
     lw t5, 8(t1)                        /* memory */
     lw t4, 4(t1)                        /* memory */
@@ -757,6 +799,7 @@ duo_called.3:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_called.3, . - duo_called.3
     duo_record duo_called.3, "routine"
 
@@ -772,10 +815,15 @@ duo_called.3:
     .globl duo_speck128_128_decrypt
     .type duo_speck128_128_decrypt, %function
 duo_speck128_128_decrypt:
+    .cfi_startproc
     addi sp, sp, -96                    /* control duo_speck128.duo:15 */
+    .cfi_def_cfa_offset 96
     sw s0, 80(sp)                       /* control */
+    .cfi_offset 8, -16
     sw s1, 84(sp)                       /* control */
+    .cfi_offset 9, -12
     sw ra, 88(sp)                       /* control */
+    .cfi_offset 1, -8
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -988,10 +1036,15 @@ duo_reveal.7:
     lw s1, 84(sp)                       /* control */
     lw s0, 80(sp)                       /* control */
     addi sp, sp, 96                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck128_128_decrypt, . - duo_speck128_128_decrypt
     duo_record duo_speck128_128_decrypt, "duo_speck128_128_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 4 random words, answers a66238793f561e83", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
@@ -1007,12 +1060,19 @@ duo_reveal.7:
     .globl duo_speck128_128_encrypt_shares
     .type duo_speck128_128_encrypt_shares, %function
 duo_speck128_128_encrypt_shares:
+    .cfi_startproc
     addi sp, sp, -96                    /* control duo_speck128.duo:19 */
+    .cfi_def_cfa_offset 96
     sw s0, 64(sp)                       /* control */
+    .cfi_offset 8, -32
     sw s1, 68(sp)                       /* control */
+    .cfi_offset 9, -28
     sw s2, 72(sp)                       /* control */
+    .cfi_offset 18, -24
     sw s3, 76(sp)                       /* control */
+    .cfi_offset 19, -20
     sw ra, 80(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -1194,10 +1254,17 @@ duo_speck128_128_encrypt_shares:
     lw s1, 68(sp)                       /* control */
     lw s0, 64(sp)                       /* control */
     addi sp, sp, 96                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck128_128_encrypt_shares, . - duo_speck128_128_encrypt_shares
     duo_record duo_speck128_128_encrypt_shares, "duo_speck128_128_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words, answers 164b116e4c4eb39a"
 
@@ -1213,10 +1280,15 @@ duo_speck128_128_encrypt_shares:
     .globl duo_speck128_128_decrypt_shares
     .type duo_speck128_128_decrypt_shares, %function
 duo_speck128_128_decrypt_shares:
+    .cfi_startproc
     addi sp, sp, -80                    /* control duo_speck128.duo:23 */
+    .cfi_def_cfa_offset 80
     sw s0, 64(sp)                       /* control */
+    .cfi_offset 8, -16
     sw s1, 68(sp)                       /* control */
+    .cfi_offset 9, -12
     sw ra, 72(sp)                       /* control */
+    .cfi_offset 1, -8
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -1394,10 +1466,15 @@ duo_speck128_128_decrypt_shares:
     lw s1, 68(sp)                       /* control */
     lw s0, 64(sp)                       /* control */
     addi sp, sp, 80                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck128_128_decrypt_shares, . - duo_speck128_128_decrypt_shares
     duo_record duo_speck128_128_decrypt_shares, "duo_speck128_128_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words, answers a66238793f561e83"
 
@@ -1413,18 +1490,31 @@ duo_speck128_128_decrypt_shares:
     .globl duo_speck128_192_expand
     .type duo_speck128_192_expand, %function
 duo_speck128_192_expand:
+    .cfi_startproc
     addi sp, sp, -128                   /* control duo_speck128.duo:29 */
+    .cfi_def_cfa_offset 128
     sw s0, 80(sp)                       /* control */
+    .cfi_offset 8, -48
     sw s1, 84(sp)                       /* control */
+    .cfi_offset 9, -44
     sw s2, 88(sp)                       /* control */
+    .cfi_offset 18, -40
     sw s3, 92(sp)                       /* control */
+    .cfi_offset 19, -36
     sw s4, 96(sp)                       /* control */
+    .cfi_offset 20, -32
     sw s5, 100(sp)                      /* control */
+    .cfi_offset 21, -28
     sw s6, 104(sp)                      /* control */
+    .cfi_offset 22, -24
     sw s7, 108(sp)                      /* control */
+    .cfi_offset 23, -20
     sw s8, 112(sp)                      /* control */
+    .cfi_offset 24, -16
     sw s9, 116(sp)                      /* control */
+    .cfi_offset 25, -12
     sw ra, 120(sp)                      /* control */
+    .cfi_offset 1, -8
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -1718,10 +1808,23 @@ duo_speck128_192_expand:
     lw s1, 84(sp)                       /* control */
     lw s0, 80(sp)                       /* control */
     addi sp, sp, 128                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck128_192_expand, . - duo_speck128_192_expand
     duo_record duo_speck128_192_expand, "duo_speck128_192_expand(out keys: [u32; 66], independent key: [u32; 6]), 66 random words, answers 7be7ff894a03bae0"
 
@@ -1737,12 +1840,19 @@ duo_speck128_192_expand:
     .globl duo_speck128_192_encrypt
     .type duo_speck128_192_encrypt, %function
 duo_speck128_192_encrypt:
+    .cfi_startproc
     addi sp, sp, -96                    /* control duo_speck128.duo:33 */
+    .cfi_def_cfa_offset 96
     sw s0, 64(sp)                       /* control */
+    .cfi_offset 8, -32
     sw s1, 68(sp)                       /* control */
+    .cfi_offset 9, -28
     sw s2, 72(sp)                       /* control */
+    .cfi_offset 18, -24
     sw s3, 76(sp)                       /* control */
+    .cfi_offset 19, -20
     sw ra, 80(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -1943,10 +2053,17 @@ duo_reveal.11:
     lw s1, 68(sp)                       /* control */
     lw s0, 64(sp)                       /* control */
     addi sp, sp, 96                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck128_192_encrypt, . - duo_speck128_192_encrypt
     duo_record duo_speck128_192_encrypt, "duo_speck128_192_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 4 random words, answers d5b8a885265adce0", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11
 
@@ -1962,10 +2079,15 @@ duo_reveal.11:
     .globl duo_speck128_192_decrypt
     .type duo_speck128_192_decrypt, %function
 duo_speck128_192_decrypt:
+    .cfi_startproc
     addi sp, sp, -96                    /* control duo_speck128.duo:37 */
+    .cfi_def_cfa_offset 96
     sw s0, 80(sp)                       /* control */
+    .cfi_offset 8, -16
     sw s1, 84(sp)                       /* control */
+    .cfi_offset 9, -12
     sw ra, 88(sp)                       /* control */
+    .cfi_offset 1, -8
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -2178,10 +2300,15 @@ duo_reveal.15:
     lw s1, 84(sp)                       /* control */
     lw s0, 80(sp)                       /* control */
     addi sp, sp, 96                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck128_192_decrypt, . - duo_speck128_192_decrypt
     duo_record duo_speck128_192_decrypt, "duo_speck128_192_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 4 random words, answers c85164482ee08f20", duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15
 
@@ -2197,12 +2324,19 @@ duo_reveal.15:
     .globl duo_speck128_192_encrypt_shares
     .type duo_speck128_192_encrypt_shares, %function
 duo_speck128_192_encrypt_shares:
+    .cfi_startproc
     addi sp, sp, -96                    /* control duo_speck128.duo:41 */
+    .cfi_def_cfa_offset 96
     sw s0, 64(sp)                       /* control */
+    .cfi_offset 8, -32
     sw s1, 68(sp)                       /* control */
+    .cfi_offset 9, -28
     sw s2, 72(sp)                       /* control */
+    .cfi_offset 18, -24
     sw s3, 76(sp)                       /* control */
+    .cfi_offset 19, -20
     sw ra, 80(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -2384,10 +2518,17 @@ duo_speck128_192_encrypt_shares:
     lw s1, 68(sp)                       /* control */
     lw s0, 64(sp)                       /* control */
     addi sp, sp, 96                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck128_192_encrypt_shares, . - duo_speck128_192_encrypt_shares
     duo_record duo_speck128_192_encrypt_shares, "duo_speck128_192_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words, answers d5b8a885265adce0"
 
@@ -2403,10 +2544,15 @@ duo_speck128_192_encrypt_shares:
     .globl duo_speck128_192_decrypt_shares
     .type duo_speck128_192_decrypt_shares, %function
 duo_speck128_192_decrypt_shares:
+    .cfi_startproc
     addi sp, sp, -80                    /* control duo_speck128.duo:45 */
+    .cfi_def_cfa_offset 80
     sw s0, 64(sp)                       /* control */
+    .cfi_offset 8, -16
     sw s1, 68(sp)                       /* control */
+    .cfi_offset 9, -12
     sw ra, 72(sp)                       /* control */
+    .cfi_offset 1, -8
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -2584,10 +2730,15 @@ duo_speck128_192_decrypt_shares:
     lw s1, 68(sp)                       /* control */
     lw s0, 64(sp)                       /* control */
     addi sp, sp, 80                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck128_192_decrypt_shares, . - duo_speck128_192_decrypt_shares
     duo_record duo_speck128_192_decrypt_shares, "duo_speck128_192_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words, answers c85164482ee08f20"
 
@@ -2603,20 +2754,35 @@ duo_speck128_192_decrypt_shares:
     .globl duo_speck128_256_expand
     .type duo_speck128_256_expand, %function
 duo_speck128_256_expand:
+    .cfi_startproc
     addi sp, sp, -160                   /* control duo_speck128.duo:51 */
+    .cfi_def_cfa_offset 160
     sw s0, 96(sp)                       /* control */
+    .cfi_offset 8, -64
     sw s1, 100(sp)                      /* control */
+    .cfi_offset 9, -60
     sw s2, 104(sp)                      /* control */
+    .cfi_offset 18, -56
     sw s3, 108(sp)                      /* control */
+    .cfi_offset 19, -52
     sw s4, 112(sp)                      /* control */
+    .cfi_offset 20, -48
     sw s5, 116(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 120(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 124(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 128(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 132(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 136(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 140(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 144(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -2944,10 +3110,25 @@ duo_speck128_256_expand:
     lw s1, 100(sp)                      /* control */
     lw s0, 96(sp)                       /* control */
     addi sp, sp, 160                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck128_256_expand, . - duo_speck128_256_expand
     duo_record duo_speck128_256_expand, "duo_speck128_256_expand(out keys: [u32; 68], independent key: [u32; 8]), 68 random words, answers c89577881b8ca9e2"
 
@@ -2963,12 +3144,19 @@ duo_speck128_256_expand:
     .globl duo_speck128_256_encrypt
     .type duo_speck128_256_encrypt, %function
 duo_speck128_256_encrypt:
+    .cfi_startproc
     addi sp, sp, -96                    /* control duo_speck128.duo:55 */
+    .cfi_def_cfa_offset 96
     sw s0, 64(sp)                       /* control */
+    .cfi_offset 8, -32
     sw s1, 68(sp)                       /* control */
+    .cfi_offset 9, -28
     sw s2, 72(sp)                       /* control */
+    .cfi_offset 18, -24
     sw s3, 76(sp)                       /* control */
+    .cfi_offset 19, -20
     sw ra, 80(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -3169,10 +3357,17 @@ duo_reveal.19:
     lw s1, 68(sp)                       /* control */
     lw s0, 64(sp)                       /* control */
     addi sp, sp, 96                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck128_256_encrypt, . - duo_speck128_256_encrypt
     duo_record duo_speck128_256_encrypt, "duo_speck128_256_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 4 random words, answers d78cac4561f6b15e", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19
 
@@ -3188,10 +3383,15 @@ duo_reveal.19:
     .globl duo_speck128_256_decrypt
     .type duo_speck128_256_decrypt, %function
 duo_speck128_256_decrypt:
+    .cfi_startproc
     addi sp, sp, -96                    /* control duo_speck128.duo:59 */
+    .cfi_def_cfa_offset 96
     sw s0, 80(sp)                       /* control */
+    .cfi_offset 8, -16
     sw s1, 84(sp)                       /* control */
+    .cfi_offset 9, -12
     sw ra, 88(sp)                       /* control */
+    .cfi_offset 1, -8
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -3404,10 +3604,15 @@ duo_reveal.23:
     lw s1, 84(sp)                       /* control */
     lw s0, 80(sp)                       /* control */
     addi sp, sp, 96                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck128_256_decrypt, . - duo_speck128_256_decrypt
     duo_record duo_speck128_256_decrypt, "duo_speck128_256_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 4 random words, answers d2930c4dd8ab3afd", duo_reveal.20, duo_reveal.21, duo_reveal.22, duo_reveal.23
 
@@ -3423,12 +3628,19 @@ duo_reveal.23:
     .globl duo_speck128_256_encrypt_shares
     .type duo_speck128_256_encrypt_shares, %function
 duo_speck128_256_encrypt_shares:
+    .cfi_startproc
     addi sp, sp, -96                    /* control duo_speck128.duo:63 */
+    .cfi_def_cfa_offset 96
     sw s0, 64(sp)                       /* control */
+    .cfi_offset 8, -32
     sw s1, 68(sp)                       /* control */
+    .cfi_offset 9, -28
     sw s2, 72(sp)                       /* control */
+    .cfi_offset 18, -24
     sw s3, 76(sp)                       /* control */
+    .cfi_offset 19, -20
     sw ra, 80(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -3610,10 +3822,17 @@ duo_speck128_256_encrypt_shares:
     lw s1, 68(sp)                       /* control */
     lw s0, 64(sp)                       /* control */
     addi sp, sp, 96                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck128_256_encrypt_shares, . - duo_speck128_256_encrypt_shares
     duo_record duo_speck128_256_encrypt_shares, "duo_speck128_256_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 68]), 0 random words, answers d78cac4561f6b15e"
 
@@ -3629,10 +3848,15 @@ duo_speck128_256_encrypt_shares:
     .globl duo_speck128_256_decrypt_shares
     .type duo_speck128_256_decrypt_shares, %function
 duo_speck128_256_decrypt_shares:
+    .cfi_startproc
     addi sp, sp, -80                    /* control duo_speck128.duo:67 */
+    .cfi_def_cfa_offset 80
     sw s0, 64(sp)                       /* control */
+    .cfi_offset 8, -16
     sw s1, 68(sp)                       /* control */
+    .cfi_offset 9, -12
     sw ra, 72(sp)                       /* control */
+    .cfi_offset 1, -8
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -3810,10 +4034,15 @@ duo_speck128_256_decrypt_shares:
     lw s1, 68(sp)                       /* control */
     lw s0, 64(sp)                       /* control */
     addi sp, sp, 80                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck128_256_decrypt_shares, . - duo_speck128_256_decrypt_shares
     duo_record duo_speck128_256_decrypt_shares, "duo_speck128_256_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 68]), 0 random words, answers d2930c4dd8ab3afd"
 

@@ -11,6 +11,11 @@
     .option push
     .option norvc
     .option norelax
+#if defined(__clang__) || defined(__linux__)
+    .pushsection .note.GNU-stack, "", %progbits
+    .popsection
+#endif
+    .cfi_sections .debug_frame
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -95,6 +100,8 @@ duo_call.leave:
     .balign 4
     .type duo_remask.0, %function
 duo_remask.0:
+    .cfi_startproc
+    .cfi_return_column 5
     lw a0, 0(t1)                        /* memory stored.duo:18 */
     lw a1, 0(t2)                        /* memory */
     sw a1, 8(sp)                        /* spill */
@@ -328,6 +335,7 @@ duo_remask.0:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_remask.0, . - duo_remask.0
     duo_record duo_remask.0, "routine"
 
@@ -343,8 +351,11 @@ duo_remask.0:
     .globl duo_speck64_remask
     .type duo_speck64_remask, %function
 duo_speck64_remask:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_speck64.duo:17 */
+    .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
@@ -391,10 +402,13 @@ duo_speck64_remask:
     sw zero, 8(sp)                      /* clear */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_remask, . - duo_speck64_remask
     duo_record duo_speck64_remask, "duo_speck64_remask(independent inout keys: [u32; 27]), 27 random words, answers 56764138c968cf17"
 
@@ -410,10 +424,15 @@ duo_speck64_remask:
     .globl duo_speck64_96_expand
     .type duo_speck64_96_expand, %function
 duo_speck64_96_expand:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_speck64.duo:23 */
+    .cfi_def_cfa_offset 32
     sw s0, 16(sp)                       /* control */
+    .cfi_offset 8, -16
     sw s1, 20(sp)                       /* control */
+    .cfi_offset 9, -12
     sw ra, 24(sp)                       /* control */
+    .cfi_offset 1, -8
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
@@ -587,10 +606,15 @@ duo_speck64_96_expand:
     lw s1, 20(sp)                       /* control */
     lw s0, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_96_expand, . - duo_speck64_96_expand
     duo_record duo_speck64_96_expand, "duo_speck64_96_expand(out keys: [u32; 26], independent key: [u32; 3]), 26 random words, answers 5006d39059cb00d6"
 
@@ -598,6 +622,8 @@ duo_speck64_96_expand:
     .balign 4
     .type duo_rounds.3, %function
 duo_rounds.3:
+    .cfi_startproc
+    .cfi_return_column 5
     addi t2, zero, 2                    /* control */
 .Lduo_rounds.3_1:
     .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
@@ -740,6 +766,7 @@ duo_rounds.3:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_rounds.3, . - duo_rounds.3
     duo_record duo_rounds.3, "routine"
 
@@ -755,8 +782,11 @@ duo_rounds.3:
     .globl duo_speck64_96_encrypt_alone
     .type duo_speck64_96_encrypt_alone, %function
 duo_speck64_96_encrypt_alone:
+    .cfi_startproc
     addi sp, sp, -48                    /* control duo_speck64.duo:27 */
+    .cfi_def_cfa_offset 48
     sw ra, 32(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -835,10 +865,13 @@ duo_reveal.1:
     sw zero, 24(sp)                     /* clear */
     lw ra, 32(sp)                       /* control */
     addi sp, sp, 48                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_96_encrypt_alone, . - duo_speck64_96_encrypt_alone
     duo_record duo_speck64_96_encrypt_alone, "duo_speck64_96_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words, answers 41fe19ec532597d3", duo_reveal.0, duo_reveal.1
 
@@ -846,6 +879,8 @@ duo_reveal.1:
     .balign 4
     .type duo_rounds.5, %function
 duo_rounds.5:
+    .cfi_startproc
+    .cfi_return_column 5
     addi t2, zero, 2                    /* control */
 .Lduo_rounds.5_1:
     .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
@@ -988,6 +1023,7 @@ duo_rounds.5:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_rounds.5, . - duo_rounds.5
     duo_record duo_rounds.5, "routine"
 
@@ -1003,8 +1039,11 @@ duo_rounds.5:
     .globl duo_speck64_96_encrypt
     .type duo_speck64_96_encrypt, %function
 duo_speck64_96_encrypt:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_speck64.duo:33 */
+    .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
@@ -1063,10 +1102,13 @@ duo_reveal.3:
     sw zero, 8(sp)                      /* clear */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_96_encrypt, . - duo_speck64_96_encrypt
     duo_record duo_speck64_96_encrypt, "duo_speck64_96_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words, answers 4b909f4898a25d5c", duo_reveal.2, duo_reveal.3
 
@@ -1082,8 +1124,11 @@ duo_reveal.3:
     .globl duo_speck64_96_encrypt_shares
     .type duo_speck64_96_encrypt_shares, %function
 duo_speck64_96_encrypt_shares:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_speck64.duo:37 */
+    .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
@@ -1139,10 +1184,13 @@ duo_speck64_96_encrypt_shares:
     sw zero, 8(sp)                      /* clear */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_96_encrypt_shares, . - duo_speck64_96_encrypt_shares
     duo_record duo_speck64_96_encrypt_shares, "duo_speck64_96_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words, answers 4b909f4898a25d5c"
 
@@ -1150,6 +1198,8 @@ duo_speck64_96_encrypt_shares:
     .balign 4
     .type duo_rounds.8, %function
 duo_rounds.8:
+    .cfi_startproc
+    .cfi_return_column 5
     addi s1, zero, 13                   /* control */
     addi ra, zero, 3                    /* control */
     sw ra, 76(sp)                       /* control */
@@ -1161,6 +1211,7 @@ duo_rounds.8:
     nop                                 /* clear */
 .Lduo_rounds.8_1_group:
     sw t0, 8(sp)                        /* spill */
+    .cfi_offset 5, 8
     sw t1, 12(sp)                       /* spill */
     sw a0, 20(sp)                       /* spill */
     sw t2, 16(sp)                       /* spill */
@@ -1215,6 +1266,7 @@ duo_rounds.8:
     lw t4, 64(sp)                       /* spill */
     lw t6, 72(sp)                       /* spill */
 .Lduo_rounds.8_1:
+    .cfi_restore 5
     .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori speck.duo:7 */
     .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, a2, a2, s0   /* mask.b.rori */
@@ -1295,6 +1347,7 @@ duo_rounds.8:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_rounds.8, . - duo_rounds.8
     duo_record duo_rounds.8, "routine"
 
@@ -1310,16 +1363,27 @@ duo_rounds.8:
     .globl duo_speck64_96_encrypt_batch
     .type duo_speck64_96_encrypt_batch, %function
 duo_speck64_96_encrypt_batch:
+    .cfi_startproc
     addi sp, sp, -144                   /* control duo_speck64.duo:41 */
+    .cfi_def_cfa_offset 144
     sw s0, 96(sp)                       /* control */
+    .cfi_offset 8, -48
     sw s1, 100(sp)                      /* control */
+    .cfi_offset 9, -44
     sw s2, 104(sp)                      /* control */
+    .cfi_offset 18, -40
     sw s3, 108(sp)                      /* control */
+    .cfi_offset 19, -36
     sw s4, 112(sp)                      /* control */
+    .cfi_offset 20, -32
     sw s5, 116(sp)                      /* control */
+    .cfi_offset 21, -28
     sw s6, 120(sp)                      /* control */
+    .cfi_offset 22, -24
     sw s7, 124(sp)                      /* control */
+    .cfi_offset 23, -20
     sw ra, 128(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -1487,10 +1551,21 @@ duo_reveal.11:
     lw s1, 100(sp)                      /* control */
     lw s0, 96(sp)                       /* control */
     addi sp, sp, 144                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_96_encrypt_batch, . - duo_speck64_96_encrypt_batch
     duo_record duo_speck64_96_encrypt_batch, "duo_speck64_96_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 26]), 8 random words, answers 91e5417dc29d0e86", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7, duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11
 
@@ -1506,16 +1581,27 @@ duo_reveal.11:
     .globl duo_speck64_96_encrypt_batch_shares
     .type duo_speck64_96_encrypt_batch_shares, %function
 duo_speck64_96_encrypt_batch_shares:
+    .cfi_startproc
     addi sp, sp, -144                   /* control duo_speck64.duo:46 */
+    .cfi_def_cfa_offset 144
     sw s0, 96(sp)                       /* control */
+    .cfi_offset 8, -48
     sw s1, 100(sp)                      /* control */
+    .cfi_offset 9, -44
     sw s2, 104(sp)                      /* control */
+    .cfi_offset 18, -40
     sw s3, 108(sp)                      /* control */
+    .cfi_offset 19, -36
     sw s4, 112(sp)                      /* control */
+    .cfi_offset 20, -32
     sw s5, 116(sp)                      /* control */
+    .cfi_offset 21, -28
     sw s6, 120(sp)                      /* control */
+    .cfi_offset 22, -24
     sw s7, 124(sp)                      /* control */
+    .cfi_offset 23, -20
     sw ra, 128(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -1661,10 +1747,21 @@ duo_speck64_96_encrypt_batch_shares:
     lw s1, 100(sp)                      /* control */
     lw s0, 96(sp)                       /* control */
     addi sp, sp, 144                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_96_encrypt_batch_shares, . - duo_speck64_96_encrypt_batch_shares
     duo_record duo_speck64_96_encrypt_batch_shares, "duo_speck64_96_encrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 26]), 0 random words, answers 91e5417dc29d0e86"
 
@@ -1680,18 +1777,31 @@ duo_speck64_96_encrypt_batch_shares:
     .globl duo_speck64_96_xor_batch
     .type duo_speck64_96_xor_batch, %function
 duo_speck64_96_xor_batch:
+    .cfi_startproc
     addi sp, sp, -144                   /* control duo_speck64.duo:50 */
+    .cfi_def_cfa_offset 144
     sw s0, 96(sp)                       /* control */
+    .cfi_offset 8, -48
     sw s1, 100(sp)                      /* control */
+    .cfi_offset 9, -44
     sw s2, 104(sp)                      /* control */
+    .cfi_offset 18, -40
     sw s3, 108(sp)                      /* control */
+    .cfi_offset 19, -36
     sw s4, 112(sp)                      /* control */
+    .cfi_offset 20, -32
     sw s5, 116(sp)                      /* control */
+    .cfi_offset 21, -28
     sw s6, 120(sp)                      /* control */
+    .cfi_offset 22, -24
     sw s7, 124(sp)                      /* control */
+    .cfi_offset 23, -20
     sw s8, 128(sp)                      /* control */
+    .cfi_offset 24, -16
     sw s9, 132(sp)                      /* control */
+    .cfi_offset 25, -12
     sw ra, 136(sp)                      /* control */
+    .cfi_offset 1, -8
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -1888,10 +1998,23 @@ duo_reveal.19:
     lw s1, 100(sp)                      /* control */
     lw s0, 96(sp)                       /* control */
     addi sp, sp, 144                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_96_xor_batch, . - duo_speck64_96_xor_batch
     duo_record duo_speck64_96_xor_batch, "duo_speck64_96_xor_batch(public out output: [u32; 8], public input: [u32; 8], public counters: [u32; 8], independent keys: [u32; 26]), 8 random words, answers 1f1339fafa73ad43", duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15, duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19
 
@@ -1899,6 +2022,8 @@ duo_reveal.19:
     .balign 4
     .type duo_rounds.12, %function
 duo_rounds.12:
+    .cfi_startproc
+    .cfi_return_column 5
     addi t2, zero, 2                    /* control */
 .Lduo_rounds.12_1:
     lw a4, 200(t1)                      /* memory narrow.duo:12 */
@@ -2055,6 +2180,7 @@ duo_rounds.12:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_rounds.12, . - duo_rounds.12
     duo_record duo_rounds.12, "routine"
 
@@ -2070,8 +2196,11 @@ duo_rounds.12:
     .globl duo_speck64_96_decrypt_alone
     .type duo_speck64_96_decrypt_alone, %function
 duo_speck64_96_decrypt_alone:
+    .cfi_startproc
     addi sp, sp, -48                    /* control duo_speck64.duo:55 */
+    .cfi_def_cfa_offset 48
     sw ra, 32(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -2150,10 +2279,13 @@ duo_reveal.21:
     sw zero, 24(sp)                     /* clear */
     lw ra, 32(sp)                       /* control */
     addi sp, sp, 48                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_96_decrypt_alone, . - duo_speck64_96_decrypt_alone
     duo_record duo_speck64_96_decrypt_alone, "duo_speck64_96_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words, answers 1b43f48efc79f403", duo_reveal.20, duo_reveal.21
 
@@ -2161,6 +2293,8 @@ duo_reveal.21:
     .balign 4
     .type duo_rounds.14, %function
 duo_rounds.14:
+    .cfi_startproc
+    .cfi_return_column 5
     addi t2, zero, 2                    /* control */
 .Lduo_rounds.14_1:
     lw a4, 200(t1)                      /* memory speck.duo:13 */
@@ -2314,6 +2448,7 @@ duo_rounds.14:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_rounds.14, . - duo_rounds.14
     duo_record duo_rounds.14, "routine"
 
@@ -2329,8 +2464,11 @@ duo_rounds.14:
     .globl duo_speck64_96_decrypt
     .type duo_speck64_96_decrypt, %function
 duo_speck64_96_decrypt:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_speck64.duo:61 */
+    .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
@@ -2389,10 +2527,13 @@ duo_reveal.23:
     sw zero, 8(sp)                      /* clear */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_96_decrypt, . - duo_speck64_96_decrypt
     duo_record duo_speck64_96_decrypt, "duo_speck64_96_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words, answers d9d21f42fbbac3a7", duo_reveal.22, duo_reveal.23
 
@@ -2408,8 +2549,11 @@ duo_reveal.23:
     .globl duo_speck64_96_decrypt_shares
     .type duo_speck64_96_decrypt_shares, %function
 duo_speck64_96_decrypt_shares:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_speck64.duo:65 */
+    .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
@@ -2464,10 +2608,13 @@ duo_speck64_96_decrypt_shares:
     sw zero, 8(sp)                      /* clear */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_96_decrypt_shares, . - duo_speck64_96_decrypt_shares
     duo_record duo_speck64_96_decrypt_shares, "duo_speck64_96_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words, answers d9d21f42fbbac3a7"
 
@@ -2475,6 +2622,8 @@ duo_speck64_96_decrypt_shares:
     .balign 4
     .type duo_rounds.17, %function
 duo_rounds.17:
+    .cfi_startproc
+    .cfi_return_column 5
     addi s3, zero, 13                   /* control */
     addi ra, zero, 3                    /* control */
     sw ra, 76(sp)                       /* control */
@@ -2486,6 +2635,7 @@ duo_rounds.17:
     nop                                 /* clear */
 .Lduo_rounds.17_1_group:
     sw t0, 8(sp)                        /* spill */
+    .cfi_offset 5, 8
     sw t1, 12(sp)                       /* spill */
     sw s0, 20(sp)                       /* spill */
     sw t2, 16(sp)                       /* spill */
@@ -2540,6 +2690,7 @@ duo_rounds.17:
     lw t4, 64(sp)                       /* spill */
     lw t6, 72(sp)                       /* spill */
 .Lduo_rounds.17_1:
+    .cfi_restore 5
     .insn r 0x5b, 4, 0x40, a0, a0, t1   /* mask.b.xor speck.duo:12 */
     .insn r 0x5b, 4, 0x40, a4, a4, a2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t3, t3, a6   /* mask.b.xor */
@@ -2623,6 +2774,7 @@ duo_rounds.17:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_rounds.17, . - duo_rounds.17
     duo_record duo_rounds.17, "routine"
 
@@ -2638,16 +2790,27 @@ duo_rounds.17:
     .globl duo_speck64_96_decrypt_batch
     .type duo_speck64_96_decrypt_batch, %function
 duo_speck64_96_decrypt_batch:
+    .cfi_startproc
     addi sp, sp, -144                   /* control duo_speck64.duo:69 */
+    .cfi_def_cfa_offset 144
     sw s0, 96(sp)                       /* control */
+    .cfi_offset 8, -48
     sw s1, 100(sp)                      /* control */
+    .cfi_offset 9, -44
     sw s2, 104(sp)                      /* control */
+    .cfi_offset 18, -40
     sw s3, 108(sp)                      /* control */
+    .cfi_offset 19, -36
     sw s4, 112(sp)                      /* control */
+    .cfi_offset 20, -32
     sw s5, 116(sp)                      /* control */
+    .cfi_offset 21, -28
     sw s6, 120(sp)                      /* control */
+    .cfi_offset 22, -24
     sw s7, 124(sp)                      /* control */
+    .cfi_offset 23, -20
     sw ra, 128(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -2818,10 +2981,21 @@ duo_reveal.31:
     lw s1, 100(sp)                      /* control */
     lw s0, 96(sp)                       /* control */
     addi sp, sp, 144                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_96_decrypt_batch, . - duo_speck64_96_decrypt_batch
     duo_record duo_speck64_96_decrypt_batch, "duo_speck64_96_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 26]), 8 random words, answers 8999f3385966988c", duo_reveal.24, duo_reveal.25, duo_reveal.26, duo_reveal.27, duo_reveal.28, duo_reveal.29, duo_reveal.30, duo_reveal.31
 
@@ -2837,16 +3011,27 @@ duo_reveal.31:
     .globl duo_speck64_96_decrypt_batch_shares
     .type duo_speck64_96_decrypt_batch_shares, %function
 duo_speck64_96_decrypt_batch_shares:
+    .cfi_startproc
     addi sp, sp, -144                   /* control duo_speck64.duo:74 */
+    .cfi_def_cfa_offset 144
     sw s0, 96(sp)                       /* control */
+    .cfi_offset 8, -48
     sw s1, 100(sp)                      /* control */
+    .cfi_offset 9, -44
     sw s2, 104(sp)                      /* control */
+    .cfi_offset 18, -40
     sw s3, 108(sp)                      /* control */
+    .cfi_offset 19, -36
     sw s4, 112(sp)                      /* control */
+    .cfi_offset 20, -32
     sw s5, 116(sp)                      /* control */
+    .cfi_offset 21, -28
     sw s6, 120(sp)                      /* control */
+    .cfi_offset 22, -24
     sw s7, 124(sp)                      /* control */
+    .cfi_offset 23, -20
     sw ra, 128(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -2994,10 +3179,21 @@ duo_speck64_96_decrypt_batch_shares:
     lw s1, 100(sp)                      /* control */
     lw s0, 96(sp)                       /* control */
     addi sp, sp, 144                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_96_decrypt_batch_shares, . - duo_speck64_96_decrypt_batch_shares
     duo_record duo_speck64_96_decrypt_batch_shares, "duo_speck64_96_decrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 26]), 0 random words, answers 8999f3385966988c"
 
@@ -3013,12 +3209,19 @@ duo_speck64_96_decrypt_batch_shares:
     .globl duo_speck64_128_expand
     .type duo_speck64_128_expand, %function
 duo_speck64_128_expand:
+    .cfi_startproc
     addi sp, sp, -48                    /* control duo_speck64.duo:80 */
+    .cfi_def_cfa_offset 48
     sw s0, 16(sp)                       /* control */
+    .cfi_offset 8, -32
     sw s1, 20(sp)                       /* control */
+    .cfi_offset 9, -28
     sw s2, 24(sp)                       /* control */
+    .cfi_offset 18, -24
     sw s3, 28(sp)                       /* control */
+    .cfi_offset 19, -20
     sw ra, 32(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
@@ -3364,10 +3567,17 @@ duo_speck64_128_expand:
     lw s1, 20(sp)                       /* control */
     lw s0, 16(sp)                       /* control */
     addi sp, sp, 48                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_128_expand, . - duo_speck64_128_expand
     duo_record duo_speck64_128_expand, "duo_speck64_128_expand(out keys: [u32; 27], independent key: [u32; 4]), 27 random words, answers da4f47d3ed621d2b"
 
@@ -3375,6 +3585,8 @@ duo_speck64_128_expand:
     .balign 4
     .type duo_rounds.21, %function
 duo_rounds.21:
+    .cfi_startproc
+    .cfi_return_column 5
     addi t2, zero, 3                    /* control */
 .Lduo_rounds.21_1:
     .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
@@ -3477,6 +3689,7 @@ duo_rounds.21:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_rounds.21, . - duo_rounds.21
     duo_record duo_rounds.21, "routine"
 
@@ -3492,8 +3705,11 @@ duo_rounds.21:
     .globl duo_speck64_128_encrypt_alone
     .type duo_speck64_128_encrypt_alone, %function
 duo_speck64_128_encrypt_alone:
+    .cfi_startproc
     addi sp, sp, -48                    /* control duo_speck64.duo:84 */
+    .cfi_def_cfa_offset 48
     sw ra, 32(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -3572,10 +3788,13 @@ duo_reveal.33:
     sw zero, 24(sp)                     /* clear */
     lw ra, 32(sp)                       /* control */
     addi sp, sp, 48                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_128_encrypt_alone, . - duo_speck64_128_encrypt_alone
     duo_record duo_speck64_128_encrypt_alone, "duo_speck64_128_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words, answers 5015c62cca33f7b6", duo_reveal.32, duo_reveal.33
 
@@ -3583,6 +3802,8 @@ duo_reveal.33:
     .balign 4
     .type duo_rounds.23, %function
 duo_rounds.23:
+    .cfi_startproc
+    .cfi_return_column 5
     addi t2, zero, 3                    /* control */
 .Lduo_rounds.23_1:
     .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
@@ -3685,6 +3906,7 @@ duo_rounds.23:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_rounds.23, . - duo_rounds.23
     duo_record duo_rounds.23, "routine"
 
@@ -3700,8 +3922,11 @@ duo_rounds.23:
     .globl duo_speck64_128_encrypt
     .type duo_speck64_128_encrypt, %function
 duo_speck64_128_encrypt:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_speck64.duo:90 */
+    .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
@@ -3760,10 +3985,13 @@ duo_reveal.35:
     sw zero, 8(sp)                      /* clear */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_128_encrypt, . - duo_speck64_128_encrypt
     duo_record duo_speck64_128_encrypt, "duo_speck64_128_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words, answers 65ef6b333eb2692c", duo_reveal.34, duo_reveal.35
 
@@ -3779,8 +4007,11 @@ duo_reveal.35:
     .globl duo_speck64_128_encrypt_shares
     .type duo_speck64_128_encrypt_shares, %function
 duo_speck64_128_encrypt_shares:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_speck64.duo:94 */
+    .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
@@ -3836,10 +4067,13 @@ duo_speck64_128_encrypt_shares:
     sw zero, 8(sp)                      /* clear */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_128_encrypt_shares, . - duo_speck64_128_encrypt_shares
     duo_record duo_speck64_128_encrypt_shares, "duo_speck64_128_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words, answers 65ef6b333eb2692c"
 
@@ -3847,6 +4081,8 @@ duo_speck64_128_encrypt_shares:
     .balign 4
     .type duo_rounds.26, %function
 duo_rounds.26:
+    .cfi_startproc
+    .cfi_return_column 5
     addi s1, zero, 9                    /* control */
     addi ra, zero, 3                    /* control */
     sw ra, 76(sp)                       /* control */
@@ -3858,6 +4094,7 @@ duo_rounds.26:
     nop                                 /* clear */
 .Lduo_rounds.26_1_group:
     sw t0, 8(sp)                        /* spill */
+    .cfi_offset 5, 8
     sw t1, 12(sp)                       /* spill */
     sw a0, 20(sp)                       /* spill */
     sw t2, 16(sp)                       /* spill */
@@ -3912,6 +4149,7 @@ duo_rounds.26:
     lw t4, 64(sp)                       /* spill */
     lw t6, 72(sp)                       /* spill */
 .Lduo_rounds.26_1:
+    .cfi_restore 5
     .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori speck.duo:7 */
     .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, a2, a2, s0   /* mask.b.rori */
@@ -4023,6 +4261,7 @@ duo_rounds.26:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_rounds.26, . - duo_rounds.26
     duo_record duo_rounds.26, "routine"
 
@@ -4038,16 +4277,27 @@ duo_rounds.26:
     .globl duo_speck64_128_encrypt_batch
     .type duo_speck64_128_encrypt_batch, %function
 duo_speck64_128_encrypt_batch:
+    .cfi_startproc
     addi sp, sp, -144                   /* control duo_speck64.duo:98 */
+    .cfi_def_cfa_offset 144
     sw s0, 96(sp)                       /* control */
+    .cfi_offset 8, -48
     sw s1, 100(sp)                      /* control */
+    .cfi_offset 9, -44
     sw s2, 104(sp)                      /* control */
+    .cfi_offset 18, -40
     sw s3, 108(sp)                      /* control */
+    .cfi_offset 19, -36
     sw s4, 112(sp)                      /* control */
+    .cfi_offset 20, -32
     sw s5, 116(sp)                      /* control */
+    .cfi_offset 21, -28
     sw s6, 120(sp)                      /* control */
+    .cfi_offset 22, -24
     sw s7, 124(sp)                      /* control */
+    .cfi_offset 23, -20
     sw ra, 128(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -4215,10 +4465,21 @@ duo_reveal.43:
     lw s1, 100(sp)                      /* control */
     lw s0, 96(sp)                       /* control */
     addi sp, sp, 144                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_128_encrypt_batch, . - duo_speck64_128_encrypt_batch
     duo_record duo_speck64_128_encrypt_batch, "duo_speck64_128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 27]), 8 random words, answers 1e4afd82d64b257c", duo_reveal.36, duo_reveal.37, duo_reveal.38, duo_reveal.39, duo_reveal.40, duo_reveal.41, duo_reveal.42, duo_reveal.43
 
@@ -4234,16 +4495,27 @@ duo_reveal.43:
     .globl duo_speck64_128_encrypt_batch_shares
     .type duo_speck64_128_encrypt_batch_shares, %function
 duo_speck64_128_encrypt_batch_shares:
+    .cfi_startproc
     addi sp, sp, -144                   /* control duo_speck64.duo:103 */
+    .cfi_def_cfa_offset 144
     sw s0, 96(sp)                       /* control */
+    .cfi_offset 8, -48
     sw s1, 100(sp)                      /* control */
+    .cfi_offset 9, -44
     sw s2, 104(sp)                      /* control */
+    .cfi_offset 18, -40
     sw s3, 108(sp)                      /* control */
+    .cfi_offset 19, -36
     sw s4, 112(sp)                      /* control */
+    .cfi_offset 20, -32
     sw s5, 116(sp)                      /* control */
+    .cfi_offset 21, -28
     sw s6, 120(sp)                      /* control */
+    .cfi_offset 22, -24
     sw s7, 124(sp)                      /* control */
+    .cfi_offset 23, -20
     sw ra, 128(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -4389,10 +4661,21 @@ duo_speck64_128_encrypt_batch_shares:
     lw s1, 100(sp)                      /* control */
     lw s0, 96(sp)                       /* control */
     addi sp, sp, 144                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_128_encrypt_batch_shares, . - duo_speck64_128_encrypt_batch_shares
     duo_record duo_speck64_128_encrypt_batch_shares, "duo_speck64_128_encrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 27]), 0 random words, answers 1e4afd82d64b257c"
 
@@ -4408,18 +4691,31 @@ duo_speck64_128_encrypt_batch_shares:
     .globl duo_speck64_128_xor_batch
     .type duo_speck64_128_xor_batch, %function
 duo_speck64_128_xor_batch:
+    .cfi_startproc
     addi sp, sp, -144                   /* control duo_speck64.duo:107 */
+    .cfi_def_cfa_offset 144
     sw s0, 96(sp)                       /* control */
+    .cfi_offset 8, -48
     sw s1, 100(sp)                      /* control */
+    .cfi_offset 9, -44
     sw s2, 104(sp)                      /* control */
+    .cfi_offset 18, -40
     sw s3, 108(sp)                      /* control */
+    .cfi_offset 19, -36
     sw s4, 112(sp)                      /* control */
+    .cfi_offset 20, -32
     sw s5, 116(sp)                      /* control */
+    .cfi_offset 21, -28
     sw s6, 120(sp)                      /* control */
+    .cfi_offset 22, -24
     sw s7, 124(sp)                      /* control */
+    .cfi_offset 23, -20
     sw s8, 128(sp)                      /* control */
+    .cfi_offset 24, -16
     sw s9, 132(sp)                      /* control */
+    .cfi_offset 25, -12
     sw ra, 136(sp)                      /* control */
+    .cfi_offset 1, -8
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -4616,10 +4912,23 @@ duo_reveal.51:
     lw s1, 100(sp)                      /* control */
     lw s0, 96(sp)                       /* control */
     addi sp, sp, 144                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_128_xor_batch, . - duo_speck64_128_xor_batch
     duo_record duo_speck64_128_xor_batch, "duo_speck64_128_xor_batch(public out output: [u32; 8], public input: [u32; 8], public counters: [u32; 8], independent keys: [u32; 27]), 8 random words, answers e3c1eafbd9a07f71", duo_reveal.44, duo_reveal.45, duo_reveal.46, duo_reveal.47, duo_reveal.48, duo_reveal.49, duo_reveal.50, duo_reveal.51
 
@@ -4627,6 +4936,8 @@ duo_reveal.51:
     .balign 4
     .type duo_rounds.30, %function
 duo_rounds.30:
+    .cfi_startproc
+    .cfi_return_column 5
     addi t2, zero, 3                    /* control */
 .Lduo_rounds.30_1:
     lw a4, 208(t1)                      /* memory narrow.duo:12 */
@@ -4739,6 +5050,7 @@ duo_rounds.30:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_rounds.30, . - duo_rounds.30
     duo_record duo_rounds.30, "routine"
 
@@ -4754,8 +5066,11 @@ duo_rounds.30:
     .globl duo_speck64_128_decrypt_alone
     .type duo_speck64_128_decrypt_alone, %function
 duo_speck64_128_decrypt_alone:
+    .cfi_startproc
     addi sp, sp, -48                    /* control duo_speck64.duo:112 */
+    .cfi_def_cfa_offset 48
     sw ra, 32(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -4834,10 +5149,13 @@ duo_reveal.53:
     sw zero, 24(sp)                     /* clear */
     lw ra, 32(sp)                       /* control */
     addi sp, sp, 48                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_128_decrypt_alone, . - duo_speck64_128_decrypt_alone
     duo_record duo_speck64_128_decrypt_alone, "duo_speck64_128_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words, answers 44ff95dd5f094723", duo_reveal.52, duo_reveal.53
 
@@ -4845,6 +5163,8 @@ duo_reveal.53:
     .balign 4
     .type duo_rounds.32, %function
 duo_rounds.32:
+    .cfi_startproc
+    .cfi_return_column 5
     addi t2, zero, 3                    /* control */
 .Lduo_rounds.32_1:
     lw a4, 208(t1)                      /* memory speck.duo:13 */
@@ -4955,6 +5275,7 @@ duo_rounds.32:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_rounds.32, . - duo_rounds.32
     duo_record duo_rounds.32, "routine"
 
@@ -4970,8 +5291,11 @@ duo_rounds.32:
     .globl duo_speck64_128_decrypt
     .type duo_speck64_128_decrypt, %function
 duo_speck64_128_decrypt:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_speck64.duo:118 */
+    .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
@@ -5030,10 +5354,13 @@ duo_reveal.55:
     sw zero, 8(sp)                      /* clear */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_128_decrypt, . - duo_speck64_128_decrypt
     duo_record duo_speck64_128_decrypt, "duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words, answers e6ddc97759cd198e", duo_reveal.54, duo_reveal.55
 
@@ -5049,8 +5376,11 @@ duo_reveal.55:
     .globl duo_speck64_128_decrypt_shares
     .type duo_speck64_128_decrypt_shares, %function
 duo_speck64_128_decrypt_shares:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_speck64.duo:122 */
+    .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
@@ -5105,10 +5435,13 @@ duo_speck64_128_decrypt_shares:
     sw zero, 8(sp)                      /* clear */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_128_decrypt_shares, . - duo_speck64_128_decrypt_shares
     duo_record duo_speck64_128_decrypt_shares, "duo_speck64_128_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words, answers e6ddc97759cd198e"
 
@@ -5116,6 +5449,8 @@ duo_speck64_128_decrypt_shares:
     .balign 4
     .type duo_rounds.35, %function
 duo_rounds.35:
+    .cfi_startproc
+    .cfi_return_column 5
     addi s3, zero, 9                    /* control */
     addi ra, zero, 3                    /* control */
     sw ra, 76(sp)                       /* control */
@@ -5127,6 +5462,7 @@ duo_rounds.35:
     nop                                 /* clear */
 .Lduo_rounds.35_1_group:
     sw t0, 8(sp)                        /* spill */
+    .cfi_offset 5, 8
     sw t1, 12(sp)                       /* spill */
     sw s0, 20(sp)                       /* spill */
     sw t2, 16(sp)                       /* spill */
@@ -5181,6 +5517,7 @@ duo_rounds.35:
     lw t4, 64(sp)                       /* spill */
     lw t6, 72(sp)                       /* spill */
 .Lduo_rounds.35_1:
+    .cfi_restore 5
     .insn r 0x5b, 4, 0x40, a0, a0, t1   /* mask.b.xor speck.duo:12 */
     .insn r 0x5b, 4, 0x40, a4, a4, a2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t3, t3, a6   /* mask.b.xor */
@@ -5295,6 +5632,7 @@ duo_rounds.35:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_rounds.35, . - duo_rounds.35
     duo_record duo_rounds.35, "routine"
 
@@ -5310,16 +5648,27 @@ duo_rounds.35:
     .globl duo_speck64_128_decrypt_batch
     .type duo_speck64_128_decrypt_batch, %function
 duo_speck64_128_decrypt_batch:
+    .cfi_startproc
     addi sp, sp, -144                   /* control duo_speck64.duo:126 */
+    .cfi_def_cfa_offset 144
     sw s0, 96(sp)                       /* control */
+    .cfi_offset 8, -48
     sw s1, 100(sp)                      /* control */
+    .cfi_offset 9, -44
     sw s2, 104(sp)                      /* control */
+    .cfi_offset 18, -40
     sw s3, 108(sp)                      /* control */
+    .cfi_offset 19, -36
     sw s4, 112(sp)                      /* control */
+    .cfi_offset 20, -32
     sw s5, 116(sp)                      /* control */
+    .cfi_offset 21, -28
     sw s6, 120(sp)                      /* control */
+    .cfi_offset 22, -24
     sw s7, 124(sp)                      /* control */
+    .cfi_offset 23, -20
     sw ra, 128(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -5490,10 +5839,21 @@ duo_reveal.63:
     lw s1, 100(sp)                      /* control */
     lw s0, 96(sp)                       /* control */
     addi sp, sp, 144                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_128_decrypt_batch, . - duo_speck64_128_decrypt_batch
     duo_record duo_speck64_128_decrypt_batch, "duo_speck64_128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 27]), 8 random words, answers d28efdcdb0709b13", duo_reveal.56, duo_reveal.57, duo_reveal.58, duo_reveal.59, duo_reveal.60, duo_reveal.61, duo_reveal.62, duo_reveal.63
 
@@ -5509,16 +5869,27 @@ duo_reveal.63:
     .globl duo_speck64_128_decrypt_batch_shares
     .type duo_speck64_128_decrypt_batch_shares, %function
 duo_speck64_128_decrypt_batch_shares:
+    .cfi_startproc
     addi sp, sp, -144                   /* control duo_speck64.duo:131 */
+    .cfi_def_cfa_offset 144
     sw s0, 96(sp)                       /* control */
+    .cfi_offset 8, -48
     sw s1, 100(sp)                      /* control */
+    .cfi_offset 9, -44
     sw s2, 104(sp)                      /* control */
+    .cfi_offset 18, -40
     sw s3, 108(sp)                      /* control */
+    .cfi_offset 19, -36
     sw s4, 112(sp)                      /* control */
+    .cfi_offset 20, -32
     sw s5, 116(sp)                      /* control */
+    .cfi_offset 21, -28
     sw s6, 120(sp)                      /* control */
+    .cfi_offset 22, -24
     sw s7, 124(sp)                      /* control */
+    .cfi_offset 23, -20
     sw ra, 128(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -5666,10 +6037,21 @@ duo_speck64_128_decrypt_batch_shares:
     lw s1, 100(sp)                      /* control */
     lw s0, 96(sp)                       /* control */
     addi sp, sp, 144                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_128_decrypt_batch_shares, . - duo_speck64_128_decrypt_batch_shares
     duo_record duo_speck64_128_decrypt_batch_shares, "duo_speck64_128_decrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 27]), 0 random words, answers d28efdcdb0709b13"
 

@@ -11,6 +11,14 @@
     .option push
     .option norvc
     .option norelax
+#if defined(__clang__) || defined(__linux__)
+    .pushsection .note.GNU-stack, "", %progbits
+    .popsection
+#endif
+    .cfi_sections .debug_frame
+#if (defined(__PIC__) || defined(__ARM_ROPI)) && !defined(DUO_FIXED_ADDRESS)
+#error "This code from duomask is not position-independent. Define DUO_FIXED_ADDRESS if it runs where it is linked"
+#endif
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -103,11 +111,17 @@ duo_call.leave:
     .globl duo_chacha20_remask
     .type duo_chacha20_remask, %function
 duo_chacha20_remask:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_chacha20.duo:8 */
+    .cfi_def_cfa_offset 32
     sw s0, 16(sp)                       /* control */
+    .cfi_offset 8, -16
     sw s4, 20(sp)                       /* control */
+    .cfi_offset 20, -12
     sw s8, 24(sp)                       /* control */
+    .cfi_offset 24, -8
     sw ra, 28(sp)                       /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -199,10 +213,16 @@ duo_chacha20_remask:
     lw s4, 20(sp)                       /* control */
     lw s0, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 20
+    .cfi_restore 24
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_chacha20_remask, . - duo_chacha20_remask
     duo_record duo_chacha20_remask, "duo_chacha20_remask(independent inout key: [u32; 8]), 8 random words, answers 98547c75b6939a8e"
 
@@ -210,6 +230,8 @@ duo_chacha20_remask:
     .balign 4
     .type duo_called_step.1, %function
 duo_called_step.1:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t1, 4(a2)                        /* memory sliced.duo:13 */
     lw s1, 0(a6)                        /* memory */
     lw a0, 8(a6)                        /* memory */
@@ -397,6 +419,7 @@ duo_called_step.1:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_called_step.1, . - duo_called_step.1
     duo_record duo_called_step.1, "routine"
 
@@ -412,20 +435,35 @@ duo_called_step.1:
     .globl duo_chacha20_block
     .type duo_chacha20_block, %function
 duo_chacha20_block:
+    .cfi_startproc
     addi sp, sp, -512                   /* control duo_chacha20.duo:13 */
+    .cfi_def_cfa_offset 512
     sw s0, 448(sp)                      /* control */
+    .cfi_offset 8, -64
     sw s1, 452(sp)                      /* control */
+    .cfi_offset 9, -60
     sw s2, 456(sp)                      /* control */
+    .cfi_offset 18, -56
     sw s3, 460(sp)                      /* control */
+    .cfi_offset 19, -52
     sw s4, 464(sp)                      /* control */
+    .cfi_offset 20, -48
     sw s5, 468(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 472(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 476(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 480(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 484(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 488(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 492(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 496(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     addi t1, sp, 12                     /* control */
@@ -1812,10 +1850,25 @@ duo_chacha20_block:
     lw s1, 452(sp)                      /* control */
     lw s0, 448(sp)                      /* control */
     addi sp, sp, 512                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_chacha20_block, . - duo_chacha20_block
     duo_record duo_chacha20_block, "duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 20 random words, answers bd8346aaa1ea1ef3"
 
@@ -1831,20 +1884,35 @@ duo_chacha20_block:
     .globl duo_chacha20_small_block
     .type duo_chacha20_small_block, %function
 duo_chacha20_small_block:
+    .cfi_startproc
     addi sp, sp, -512                   /* control duo_chacha20.duo:18 */
+    .cfi_def_cfa_offset 512
     sw s0, 448(sp)                      /* control */
+    .cfi_offset 8, -64
     sw s1, 452(sp)                      /* control */
+    .cfi_offset 9, -60
     sw s2, 456(sp)                      /* control */
+    .cfi_offset 18, -56
     sw s3, 460(sp)                      /* control */
+    .cfi_offset 19, -52
     sw s4, 464(sp)                      /* control */
+    .cfi_offset 20, -48
     sw s5, 468(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 472(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 476(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 480(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 484(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 488(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 492(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 496(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 4                      /* control */
     addi ra, zero, 9                    /* control */
@@ -2596,10 +2664,25 @@ duo_chacha20_small_block:
     lw s1, 452(sp)                      /* control */
     lw s0, 448(sp)                      /* control */
     addi sp, sp, 512                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_chacha20_small_block, . - duo_chacha20_small_block
     duo_record duo_chacha20_small_block, "duo_chacha20_small_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 20 random words, answers bd8346aaa1ea1ef3"
 
@@ -2615,14 +2698,23 @@ duo_chacha20_small_block:
     .globl duo_chacha20_xor_block
     .type duo_chacha20_xor_block, %function
 duo_chacha20_xor_block:
+    .cfi_startproc
     addi sp, sp, -48                    /* control duo_chacha20.duo:22 */
+    .cfi_def_cfa_offset 48
     sw s0, 16(sp)                       /* control */
+    .cfi_offset 8, -32
     sw s1, 20(sp)                       /* control */
+    .cfi_offset 9, -28
     sw s2, 24(sp)                       /* control */
+    .cfi_offset 18, -24
     sw s3, 28(sp)                       /* control */
+    .cfi_offset 19, -20
     sw s4, 32(sp)                       /* control */
+    .cfi_offset 20, -16
     sw s8, 36(sp)                       /* control */
+    .cfi_offset 24, -12
     sw ra, 40(sp)                       /* control */
+    .cfi_offset 1, -8
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -2709,10 +2801,19 @@ duo_reveal.3:
     lw s1, 20(sp)                       /* control */
     lw s0, 16(sp)                       /* control */
     addi sp, sp, 48                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 24
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_chacha20_xor_block, . - duo_chacha20_xor_block
     duo_record duo_chacha20_xor_block, "duo_chacha20_xor_block(public out output: [u32; 16], public input: [u32; 16], independent keystream: [u32; 16]), 0 random words, answers 98c557700f83f7e7", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3
 
@@ -2720,6 +2821,8 @@ duo_reveal.3:
     .balign 4
     .type duo_transpose.5, %function
 duo_transpose.5:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear bitsliced.duo:49 */
     srli t4, t1, 1
     xor t4, t2, t4
@@ -2803,6 +2906,7 @@ duo_transpose.5:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_transpose.5, . - duo_transpose.5
     duo_record duo_transpose.5, "routine"
 
@@ -2810,6 +2914,8 @@ duo_transpose.5:
     .balign 4
     .type duo_spread.6, %function
 duo_spread.6:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t1, 0(a2)                        /* memory bitsliced.duo:41 */
     lw a0, 8(a2)                        /* memory */
     lw a3, 4(a2)                        /* memory */
@@ -2879,6 +2985,7 @@ duo_spread.6:
     sw a7, 72(sp)                       /* memory */
     sw t1, 84(sp)                       /* memory */
     sw t0, 52(sp)                       /* spill */
+    .cfi_offset 5, 52
     addi s0, zero, 4                    /* control */
     addi a2, sp, 56                     /* control */
     lui t0, 0xf0f1                      /* control */
@@ -3037,6 +3144,7 @@ duo_spread.6:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_spread.6, . - duo_spread.6
     duo_record duo_spread.6, "routine"
 
@@ -3044,6 +3152,8 @@ duo_spread.6:
     .balign 4
     .type duo_enter.7, %function
 duo_enter.7:
+    .cfi_startproc
+    .cfi_return_column 5
     addi t1, zero, 4                    /* control */
     lui t2, 4080                        /* control */
     addi t2, t2, 255                    /* control */
@@ -3169,6 +3279,7 @@ duo_enter.7:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_enter.7, . - duo_enter.7
     duo_record duo_enter.7, "routine"
 
@@ -3176,6 +3287,8 @@ duo_enter.7:
     .balign 4
     .type duo_step.8, %function
 duo_step.8:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t1, 0(a2)                        /* memory rows.duo:36 */
     lw a0, 0(a6)                        /* memory bitsliced.duo:20 */
     lw a3, 4(a2)                        /* memory rows.duo:36 */
@@ -3724,6 +3837,7 @@ duo_step.8:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_step.8, . - duo_step.8
     duo_record duo_step.8, "routine"
 
@@ -3731,6 +3845,8 @@ duo_step.8:
     .balign 4
     .type duo_step.9, %function
 duo_step.9:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t1, 0(a2)                        /* memory bitsliced.duo:20 */
     lw a0, 0(a6)                        /* memory rows.duo:36 */
     lw a3, 4(a2)                        /* memory bitsliced.duo:20 */
@@ -4350,6 +4466,7 @@ duo_step.9:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_step.9, . - duo_step.9
     duo_record duo_step.9, "routine"
 
@@ -4357,6 +4474,8 @@ duo_step.9:
     .balign 4
     .type duo_add.10, %function
 duo_add.10:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t1, 4(a2)                        /* memory bitsliced.duo:30 */
     lw t2, 12(a2)                       /* memory */
     lw a0, 12(a6)                       /* memory */
@@ -4415,6 +4534,7 @@ duo_add.10:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_add.10, . - duo_add.10
     duo_record duo_add.10, "routine"
 
@@ -4422,6 +4542,8 @@ duo_add.10:
     .balign 4
     .type duo_leave.11, %function
 duo_leave.11:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t1, 4(a2)                        /* memory rows.duo:24 */
     lw t2, 12(a2)                       /* memory */
     addi t3, zero, 8                    /* control */
@@ -4516,6 +4638,7 @@ duo_reveal.7:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_leave.11, . - duo_leave.11
     duo_record duo_leave.11, "routine", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
@@ -4531,20 +4654,35 @@ duo_reveal.7:
     .globl duo_chacha20_xor_batch
     .type duo_chacha20_xor_batch, %function
 duo_chacha20_xor_batch:
+    .cfi_startproc
     addi sp, sp, -2032                  /* control duo_chacha20.duo:34 */
+    .cfi_def_cfa_offset 2032
     sw s0, 1968(sp)                     /* control */
+    .cfi_offset 8, -64
     sw s1, 1972(sp)                     /* control */
+    .cfi_offset 9, -60
     sw s2, 1976(sp)                     /* control */
+    .cfi_offset 18, -56
     sw s3, 1980(sp)                     /* control */
+    .cfi_offset 19, -52
     sw s4, 1984(sp)                     /* control */
+    .cfi_offset 20, -48
     sw s5, 1988(sp)                     /* control */
+    .cfi_offset 21, -44
     sw s6, 1992(sp)                     /* control */
+    .cfi_offset 22, -40
     sw s7, 1996(sp)                     /* control */
+    .cfi_offset 23, -36
     sw s8, 2000(sp)                     /* control */
+    .cfi_offset 24, -32
     sw s9, 2004(sp)                     /* control */
+    .cfi_offset 25, -28
     sw s10, 2008(sp)                    /* control */
+    .cfi_offset 26, -24
     sw s11, 2012(sp)                    /* control */
+    .cfi_offset 27, -20
     sw ra, 2016(sp)                     /* control */
+    .cfi_offset 1, -16
     addi t1, sp, 0                      /* control */
     addi ra, zero, 35                   /* control */
 .Lduo_chacha20_xor_batch_enter:
@@ -5395,10 +5533,25 @@ duo_chacha20_xor_batch:
     lw s1, 1972(sp)                     /* control */
     lw s0, 1968(sp)                     /* control */
     addi sp, sp, 2032                   /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_chacha20_xor_batch, . - duo_chacha20_xor_batch
     duo_record duo_chacha20_xor_batch, "duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 14 random words, answers 968f2e8b3efd4778"
 
@@ -5414,8 +5567,11 @@ duo_chacha20_xor_batch:
     .globl duo_chacha20_xor_byte_0
     .type duo_chacha20_xor_byte_0, %function
 duo_chacha20_xor_byte_0:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_chacha20.duo:45 */
+    .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -5446,10 +5602,13 @@ duo_reveal.8:
     or zero, zero, zero                 /* clear */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_chacha20_xor_byte_0, . - duo_chacha20_xor_byte_0
     duo_record duo_chacha20_xor_byte_0, "duo_chacha20_xor_byte_0(public inout data: u8, keystream: u32), 0 random words, answers 33c11fa972de29ec", duo_reveal.8
 
@@ -5465,9 +5624,13 @@ duo_reveal.8:
     .globl duo_chacha20_xor_byte_1
     .type duo_chacha20_xor_byte_1, %function
 duo_chacha20_xor_byte_1:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_chacha20.duo:46 */
+    .cfi_def_cfa_offset 32
     sw s0, 16(sp)                       /* control */
+    .cfi_offset 8, -16
     sw ra, 20(sp)                       /* control */
+    .cfi_offset 1, -12
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -5500,10 +5663,14 @@ duo_reveal.9:
     lw ra, 20(sp)                       /* control */
     lw s0, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_chacha20_xor_byte_1, . - duo_chacha20_xor_byte_1
     duo_record duo_chacha20_xor_byte_1, "duo_chacha20_xor_byte_1(public inout data: u8, keystream: u32), 0 random words, answers 71943f7ead8590d8", duo_reveal.9
 
@@ -5519,8 +5686,11 @@ duo_reveal.9:
     .globl duo_chacha20_xor_byte_2
     .type duo_chacha20_xor_byte_2, %function
 duo_chacha20_xor_byte_2:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_chacha20.duo:47 */
+    .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -5551,10 +5721,13 @@ duo_reveal.10:
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_chacha20_xor_byte_2, . - duo_chacha20_xor_byte_2
     duo_record duo_chacha20_xor_byte_2, "duo_chacha20_xor_byte_2(public inout data: u8, keystream: u32), 0 random words, answers 27049615d918272c", duo_reveal.10
 
@@ -5570,9 +5743,13 @@ duo_reveal.10:
     .globl duo_chacha20_xor_byte_3
     .type duo_chacha20_xor_byte_3, %function
 duo_chacha20_xor_byte_3:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_chacha20.duo:48 */
+    .cfi_def_cfa_offset 32
     sw s8, 16(sp)                       /* control */
+    .cfi_offset 24, -16
     sw ra, 20(sp)                       /* control */
+    .cfi_offset 1, -12
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -5605,10 +5782,14 @@ duo_reveal.11:
     lw ra, 20(sp)                       /* control */
     lw s8, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 24
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_chacha20_xor_byte_3, . - duo_chacha20_xor_byte_3
     duo_record duo_chacha20_xor_byte_3, "duo_chacha20_xor_byte_3(public inout data: u8, keystream: u32), 0 random words, answers d454b09a7ebe2838", duo_reveal.11
 

@@ -11,6 +11,11 @@
     .option push
     .option norvc
     .option norelax
+#if defined(__clang__) || defined(__linux__)
+    .pushsection .note.GNU-stack, "", %progbits
+    .popsection
+#endif
+    .cfi_sections .debug_frame
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -95,6 +100,8 @@ duo_call.leave:
     .balign 4
     .type duo_with_secret.0, %function
 duo_with_secret.0:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear field.duo:18 */
     slli s1, t1, 31
     or zero, zero, zero                 /* clear */
@@ -189,6 +196,7 @@ duo_with_secret.0:
     srai t5, t5, 31
     and t6, t2, t5
     sw t0, 28(sp)                       /* spill field.duo:19 */
+    .cfi_offset 5, 28
     slli t0, t6, 10
     xor t0, s2, t0
     srli s2, t6, 22                     /* field.duo:20 */
@@ -995,6 +1003,7 @@ duo_with_secret.0:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_with_secret.0, . - duo_with_secret.0
     duo_record duo_with_secret.0, "routine"
 
@@ -1002,6 +1011,8 @@ duo_with_secret.0:
     .balign 4
     .type duo_multiply.1, %function
 duo_multiply.1:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear words.duo:4 */
     lui t3, 4080                        /* control */
     addi t3, t3, 255                    /* control */
@@ -1066,6 +1077,7 @@ duo_multiply.1:
     and s5, t5, t3
     and s6, t6, t3
     sw t0, 116(sp)                      /* spill */
+    .cfi_offset 5, 116
     and t0, s7, t3
     rori s2, s2, 8
     sw t1, 120(sp)                      /* spill */
@@ -1963,6 +1975,7 @@ duo_multiply.1:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_multiply.1, . - duo_multiply.1
     duo_record duo_multiply.1, "routine"
 
@@ -1978,20 +1991,35 @@ duo_multiply.1:
     .globl duo_gcm_hash
     .type duo_gcm_hash, %function
 duo_gcm_hash:
+    .cfi_startproc
     addi sp, sp, -304                   /* control duo_gcm.duo:10 */
+    .cfi_def_cfa_offset 304
     sw s0, 240(sp)                      /* control */
+    .cfi_offset 8, -64
     sw s1, 244(sp)                      /* control */
+    .cfi_offset 9, -60
     sw s2, 248(sp)                      /* control */
+    .cfi_offset 18, -56
     sw s3, 252(sp)                      /* control */
+    .cfi_offset 19, -52
     sw s4, 256(sp)                      /* control */
+    .cfi_offset 20, -48
     sw s5, 260(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 264(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 268(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 272(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 276(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 280(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 284(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 288(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     addi t1, sp, 12                     /* control */
@@ -2152,10 +2180,25 @@ duo_gcm_hash:
     lw s1, 244(sp)                      /* control */
     lw s0, 240(sp)                      /* control */
     addi sp, sp, 304                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_gcm_hash, . - duo_gcm_hash
     duo_record duo_gcm_hash, "duo_gcm_hash(inout state: [u32; 4], independent key: [u32; 4], public data: [u32; 4]), 8 random words, answers 0a40e417b1e7d9a7"
 
@@ -2163,6 +2206,8 @@ duo_gcm_hash:
     .balign 4
     .type duo_multiply.3, %function
 duo_multiply.3:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t4, 0(sp)                        /* clear words.duo:4 */
     lw t4, 0(a2)                        /* memory */
     lw t5, 8(a2)                        /* memory */
@@ -2181,6 +2226,7 @@ duo_multiply.3:
     and s10, t5, t3
     and s11, s2, t3
     sw t0, 116(sp)                      /* spill */
+    .cfi_offset 5, 116
     and t0, s1, t3
     sw a7, 120(sp)                      /* spill */
     and a7, s5, t3
@@ -3125,6 +3171,7 @@ duo_multiply.3:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_multiply.3, . - duo_multiply.3
     duo_record duo_multiply.3, "routine"
 
@@ -3140,20 +3187,35 @@ duo_multiply.3:
     .globl duo_gcm_multiply
     .type duo_gcm_multiply, %function
 duo_gcm_multiply:
+    .cfi_startproc
     addi sp, sp, -304                   /* control duo_gcm.duo:14 */
+    .cfi_def_cfa_offset 304
     sw s0, 240(sp)                      /* control */
+    .cfi_offset 8, -64
     sw s1, 244(sp)                      /* control */
+    .cfi_offset 9, -60
     sw s2, 248(sp)                      /* control */
+    .cfi_offset 18, -56
     sw s3, 252(sp)                      /* control */
+    .cfi_offset 19, -52
     sw s4, 256(sp)                      /* control */
+    .cfi_offset 20, -48
     sw s5, 260(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 264(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 268(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 272(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 276(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 280(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 284(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 288(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     addi t1, sp, 12                     /* control */
@@ -3323,10 +3385,25 @@ duo_gcm_multiply:
     lw s1, 244(sp)                      /* control */
     lw s0, 240(sp)                      /* control */
     addi sp, sp, 304                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_gcm_multiply, . - duo_gcm_multiply
     duo_record duo_gcm_multiply, "duo_gcm_multiply(out product: [u32; 4], x: [u32; 4], y: [u32; 4]), 12 random words, answers 5a6e40246dc17c17"
 
@@ -3342,12 +3419,19 @@ duo_gcm_multiply:
     .globl duo_gcm_remask
     .type duo_gcm_remask, %function
 duo_gcm_remask:
+    .cfi_startproc
     addi sp, sp, -48                    /* control duo_gcm.duo:18 */
+    .cfi_def_cfa_offset 48
     sw s0, 16(sp)                       /* control */
+    .cfi_offset 8, -32
     sw s1, 20(sp)                       /* control */
+    .cfi_offset 9, -28
     sw s4, 24(sp)                       /* control */
+    .cfi_offset 20, -24
     sw s8, 28(sp)                       /* control */
+    .cfi_offset 24, -20
     sw ra, 32(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -3418,10 +3502,17 @@ duo_gcm_remask:
     lw s1, 20(sp)                       /* control */
     lw s0, 16(sp)                       /* control */
     addi sp, sp, 48                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 20
+    .cfi_restore 24
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_gcm_remask, . - duo_gcm_remask
     duo_record duo_gcm_remask, "duo_gcm_remask(independent inout key: [u32; 4]), 4 random words, answers 42eddad063a2e2d2"
 
@@ -3429,6 +3520,8 @@ duo_gcm_remask:
     .balign 4
     .type duo_with_public.6, %function
 duo_with_public.6:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear field.duo:18 */
     slli s5, t1, 31
     srai s5, s5, 31
@@ -3497,6 +3590,7 @@ duo_with_public.6:
     and t6, a3, s11
     xor s7, s7, t6
     sw t0, 28(sp)                       /* spill */
+    .cfi_offset 5, 28
     and t0, a4, s11
     xor t0, t4, t0
     slli s11, a5, 28
@@ -4321,6 +4415,7 @@ duo_with_public.6:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_with_public.6, . - duo_with_public.6
     duo_record duo_with_public.6, "routine"
 
@@ -4336,20 +4431,35 @@ duo_with_public.6:
     .globl duo_gcm_hash_batch
     .type duo_gcm_hash_batch, %function
 duo_gcm_hash_batch:
+    .cfi_startproc
     addi sp, sp, -496                   /* control duo_gcm.duo:23 */
+    .cfi_def_cfa_offset 496
     sw s0, 432(sp)                      /* control */
+    .cfi_offset 8, -64
     sw s1, 436(sp)                      /* control */
+    .cfi_offset 9, -60
     sw s2, 440(sp)                      /* control */
+    .cfi_offset 18, -56
     sw s3, 444(sp)                      /* control */
+    .cfi_offset 19, -52
     sw s4, 448(sp)                      /* control */
+    .cfi_offset 20, -48
     sw s5, 452(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 456(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 460(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 464(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 468(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 472(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 476(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 480(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 4                      /* control */
     addi ra, zero, 8                    /* control */
@@ -6143,10 +6253,25 @@ duo_gcm_hash_batch:
     lw s1, 436(sp)                      /* control */
     lw s0, 432(sp)                      /* control */
     addi sp, sp, 496                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_gcm_hash_batch, . - duo_gcm_hash_batch
     duo_record duo_gcm_hash_batch, "duo_gcm_hash_batch(inout state: [u32; 4], independent powers: [[u32; 4]; 4], public data: [[u32; 4]; 4]), 8 random words, answers 35d038b14c8790d0"
 
@@ -6162,17 +6287,29 @@ duo_gcm_hash_batch:
     .globl duo_gcm_count
     .type duo_gcm_count, %function
 duo_gcm_count:
+    .cfi_startproc
     addi sp, sp, -64                    /* control duo_gcm.duo:29 */
+    .cfi_def_cfa_offset 64
     sw s0, 16(sp)                       /* control */
+    .cfi_offset 8, -48
     sw s1, 20(sp)                       /* control */
+    .cfi_offset 9, -44
     sw s2, 24(sp)                       /* control */
+    .cfi_offset 18, -40
     sw s3, 28(sp)                       /* control */
+    .cfi_offset 19, -36
     sw s4, 32(sp)                       /* control */
+    .cfi_offset 20, -32
     sw s5, 36(sp)                       /* control */
+    .cfi_offset 21, -28
     sw s6, 40(sp)                       /* control */
+    .cfi_offset 22, -24
     sw s7, 44(sp)                       /* control */
+    .cfi_offset 23, -20
     sw s8, 48(sp)                       /* control */
+    .cfi_offset 24, -16
     sw ra, 52(sp)                       /* control */
+    .cfi_offset 1, -12
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
@@ -6387,10 +6524,22 @@ duo_gcm_count:
     lw s1, 20(sp)                       /* control */
     lw s0, 16(sp)                       /* control */
     addi sp, sp, 64                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_gcm_count, . - duo_gcm_count
     duo_record duo_gcm_count, "duo_gcm_count(out counter: [u32; 4], first: [u32; 4], public steps: [u32; 4]), 4 random words, answers 8e1fb7e8e40aa1a2"
 

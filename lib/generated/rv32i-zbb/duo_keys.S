@@ -11,6 +11,11 @@
     .option push
     .option norvc
     .option norelax
+#if defined(__clang__) || defined(__linux__)
+    .pushsection .note.GNU-stack, "", %progbits
+    .popsection
+#endif
+    .cfi_sections .debug_frame
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -103,8 +108,11 @@ duo_call.leave:
     .globl duo_keys_import_1
     .type duo_keys_import_1, %function
 duo_keys_import_1:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_keys.duo:7 */
+    .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -131,10 +139,13 @@ duo_keys_import_1:
     or zero, zero, zero                 /* clear */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_keys_import_1, . - duo_keys_import_1
     duo_record duo_keys_import_1, "duo_keys_import_1(out word: u32, split unaligned bytes: u8), 1 random word, answers 37e292ff017665b5"
 
@@ -150,9 +161,13 @@ duo_keys_import_1:
     .globl duo_keys_import_2
     .type duo_keys_import_2, %function
 duo_keys_import_2:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_keys.duo:8 */
+    .cfi_def_cfa_offset 32
     sw s0, 16(sp)                       /* control */
+    .cfi_offset 8, -16
     sw ra, 20(sp)                       /* control */
+    .cfi_offset 1, -12
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -193,10 +208,14 @@ duo_keys_import_2:
     lw ra, 20(sp)                       /* control */
     lw s0, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_keys_import_2, . - duo_keys_import_2
     duo_record duo_keys_import_2, "duo_keys_import_2(out word: u32, split unaligned bytes: u16), 1 random word, answers f89e60f951024f05"
 
@@ -212,9 +231,13 @@ duo_keys_import_2:
     .globl duo_keys_import_3
     .type duo_keys_import_3, %function
 duo_keys_import_3:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_keys.duo:9 */
+    .cfi_def_cfa_offset 32
     sw s0, 16(sp)                       /* control */
+    .cfi_offset 8, -16
     sw ra, 20(sp)                       /* control */
+    .cfi_offset 1, -12
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -264,10 +287,14 @@ duo_keys_import_3:
     lw ra, 20(sp)                       /* control */
     lw s0, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_keys_import_3, . - duo_keys_import_3
     duo_record duo_keys_import_3, "duo_keys_import_3(out word: u32, split unaligned bytes: u24), 1 random word, answers 83618ec4b6ef5bfb"
 
@@ -283,8 +310,11 @@ duo_keys_import_3:
     .globl duo_keys_export_1
     .type duo_keys_export_1, %function
 duo_keys_export_1:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_keys.duo:12 */
+    .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -330,10 +360,13 @@ duo_keys_export_1:
     sw zero, 12(sp)                     /* clear */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_keys_export_1, . - duo_keys_export_1
     duo_record duo_keys_export_1, "duo_keys_export_1(split unaligned out bytes: u8, independent word: u32), 0 random words, answers a9c72bf36228af72"
 
@@ -349,9 +382,13 @@ duo_keys_export_1:
     .globl duo_keys_export_2
     .type duo_keys_export_2, %function
 duo_keys_export_2:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_keys.duo:13 */
+    .cfi_def_cfa_offset 32
     sw s0, 16(sp)                       /* control */
+    .cfi_offset 8, -16
     sw ra, 20(sp)                       /* control */
+    .cfi_offset 1, -12
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -410,10 +447,14 @@ duo_keys_export_2:
     lw ra, 20(sp)                       /* control */
     lw s0, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_keys_export_2, . - duo_keys_export_2
     duo_record duo_keys_export_2, "duo_keys_export_2(split unaligned out bytes: u16, independent word: u32), 0 random words, answers 26cc02afb8a9a1f3"
 
@@ -429,9 +470,13 @@ duo_keys_export_2:
     .globl duo_keys_export_3
     .type duo_keys_export_3, %function
 duo_keys_export_3:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_keys.duo:14 */
+    .cfi_def_cfa_offset 32
     sw s0, 16(sp)                       /* control */
+    .cfi_offset 8, -16
     sw ra, 20(sp)                       /* control */
+    .cfi_offset 1, -12
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -503,10 +548,14 @@ duo_keys_export_3:
     lw ra, 20(sp)                       /* control */
     lw s0, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_keys_export_3, . - duo_keys_export_3
     duo_record duo_keys_export_3, "duo_keys_export_3(split unaligned out bytes: u24, independent word: u32), 0 random words, answers b76f3357726c24f8"
 
@@ -522,10 +571,15 @@ duo_keys_export_3:
     .globl duo_keys_export_4
     .type duo_keys_export_4, %function
 duo_keys_export_4:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_keys.duo:15 */
+    .cfi_def_cfa_offset 32
     sw s0, 16(sp)                       /* control */
+    .cfi_offset 8, -16
     sw s8, 20(sp)                       /* control */
+    .cfi_offset 24, -12
     sw ra, 24(sp)                       /* control */
+    .cfi_offset 1, -8
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -599,10 +653,15 @@ duo_keys_export_4:
     lw s8, 20(sp)                       /* control */
     lw s0, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 24
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_keys_export_4, . - duo_keys_export_4
     duo_record duo_keys_export_4, "duo_keys_export_4(split unaligned out bytes: u32, independent word: u32), 0 random words, answers c7407d019a4b85b5"
 
@@ -618,9 +677,13 @@ duo_keys_export_4:
     .globl duo_keys_move
     .type duo_keys_move, %function
 duo_keys_move:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_keys.duo:18 */
+    .cfi_def_cfa_offset 32
     sw s0, 16(sp)                       /* control */
+    .cfi_offset 8, -16
     sw ra, 20(sp)                       /* control */
+    .cfi_offset 1, -12
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -669,10 +732,14 @@ duo_keys_move:
     lw ra, 20(sp)                       /* control */
     lw s0, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_keys_move, . - duo_keys_move
     duo_record duo_keys_move, "duo_keys_move(out to: [u32; 2], from: [u32; 2], public data: [u32; 2]), 2 random words, answers 2a5c4fc17990180b"
 
@@ -688,20 +755,35 @@ duo_keys_move:
     .globl duo_keys_check_padding
     .type duo_keys_check_padding, %function
 duo_keys_check_padding:
+    .cfi_startproc
     addi sp, sp, -80                    /* control duo_keys.duo:24 */
+    .cfi_def_cfa_offset 80
     sw s0, 16(sp)                       /* control */
+    .cfi_offset 8, -64
     sw s1, 20(sp)                       /* control */
+    .cfi_offset 9, -60
     sw s2, 24(sp)                       /* control */
+    .cfi_offset 18, -56
     sw s3, 28(sp)                       /* control */
+    .cfi_offset 19, -52
     sw s4, 32(sp)                       /* control */
+    .cfi_offset 20, -48
     sw s5, 36(sp)                       /* control */
+    .cfi_offset 21, -44
     sw s6, 40(sp)                       /* control */
+    .cfi_offset 22, -40
     sw s7, 44(sp)                       /* control */
+    .cfi_offset 23, -36
     sw s8, 48(sp)                       /* control */
+    .cfi_offset 24, -32
     sw s9, 52(sp)                       /* control */
+    .cfi_offset 25, -28
     sw s10, 56(sp)                      /* control */
+    .cfi_offset 26, -24
     sw s11, 60(sp)                      /* control */
+    .cfi_offset 27, -20
     sw ra, 64(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
@@ -1274,10 +1356,25 @@ duo_reveal.0:
     lw s1, 20(sp)                       /* control */
     lw s0, 16(sp)                       /* control */
     addi sp, sp, 80                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_keys_check_padding, . - duo_keys_check_padding
     duo_record duo_keys_check_padding, "duo_keys_check_padding(public out is_wrong: u1, header: [u32; 2], last: [u32; 2], public padded_len: u32), 17 random words, answers 3439b2c7e8aa99c4", duo_reveal.0
 
@@ -1293,10 +1390,15 @@ duo_reveal.0:
     .globl duo_keys_reveal_length
     .type duo_keys_reveal_length, %function
 duo_keys_reveal_length:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_keys.duo:32 */
+    .cfi_def_cfa_offset 32
     sw s0, 16(sp)                       /* control */
+    .cfi_offset 8, -16
     sw s8, 20(sp)                       /* control */
+    .cfi_offset 24, -12
     sw ra, 24(sp)                       /* control */
+    .cfi_offset 1, -8
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -1336,10 +1438,15 @@ duo_reveal.1:
     lw s8, 20(sp)                       /* control */
     lw s0, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 24
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_keys_reveal_length, . - duo_keys_reveal_length
     duo_record duo_keys_reveal_length, "duo_keys_reveal_length(public out len: u32, header: [u32; 2]), 0 random words, answers f151abf9299256dd", duo_reveal.1
 

@@ -11,6 +11,14 @@
     .option push
     .option norvc
     .option norelax
+#if defined(__clang__) || defined(__linux__)
+    .pushsection .note.GNU-stack, "", %progbits
+    .popsection
+#endif
+    .cfi_sections .debug_frame
+#if (defined(__PIC__) || defined(__ARM_ROPI)) && !defined(DUO_FIXED_ADDRESS)
+#error "This code from duomask is not position-independent. Define DUO_FIXED_ADDRESS if it runs where it is linked"
+#endif
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -103,19 +111,33 @@ duo_call.leave:
     .globl duo_sha256_start
     .type duo_sha256_start, %function
 duo_sha256_start:
+    .cfi_startproc
     addi sp, sp, -64                    /* control duo_sha256.duo:6 */
+    .cfi_def_cfa_offset 64
     sw s0, 16(sp)                       /* control */
+    .cfi_offset 8, -48
     sw s1, 20(sp)                       /* control */
+    .cfi_offset 9, -44
     sw s2, 24(sp)                       /* control */
+    .cfi_offset 18, -40
     sw s3, 28(sp)                       /* control */
+    .cfi_offset 19, -36
     sw s4, 32(sp)                       /* control */
+    .cfi_offset 20, -32
     sw s5, 36(sp)                       /* control */
+    .cfi_offset 21, -28
     sw s6, 40(sp)                       /* control */
+    .cfi_offset 22, -24
     sw s7, 44(sp)                       /* control */
+    .cfi_offset 23, -20
     sw s8, 48(sp)                       /* control */
+    .cfi_offset 24, -16
     sw s10, 52(sp)                      /* control */
+    .cfi_offset 26, -12
     sw s11, 56(sp)                      /* control */
+    .cfi_offset 27, -8
     sw ra, 60(sp)                       /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -240,10 +262,24 @@ duo_sha256_start:
     lw s1, 20(sp)                       /* control */
     lw s0, 16(sp)                       /* control */
     addi sp, sp, 64                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_sha256_start, . - duo_sha256_start
     duo_record duo_sha256_start, "duo_sha256_start(out state: [u32; 8]), 8 random words, answers c678ca694a222cfa"
 
@@ -251,6 +287,8 @@ duo_sha256_start:
     .balign 4
     .type duo_enter.1, %function
 duo_enter.1:
+    .cfi_startproc
+    .cfi_return_column 5
     addi t1, zero, 8                    /* control */
     lui t2, 4080                        /* control */
     addi t2, t2, 255                    /* control */
@@ -292,6 +330,7 @@ duo_enter.1:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_enter.1, . - duo_enter.1
     duo_record duo_enter.1, "routine"
 
@@ -299,6 +338,8 @@ duo_enter.1:
     .balign 4
     .type duo_rounds.2, %function
 duo_rounds.2:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t1, 0(a2)                        /* memory compression.duo:37 */
     lw t2, 8(a2)                        /* memory */
     lw a0, 4(a2)                        /* memory */
@@ -324,6 +365,7 @@ duo_rounds.2:
     sw a5, 68(sp)                       /* spill */
     sw a4, 72(sp)                       /* spill */
     sw t0, 76(sp)                       /* spill */
+    .cfi_offset 5, 76
     addi t0, zero, 64                   /* control */
     lui t2, %hi(duo_table.0)            /* control */
     or zero, zero, zero                 /* clear */
@@ -924,6 +966,7 @@ duo_rounds.2:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_rounds.2, . - duo_rounds.2
     duo_record duo_rounds.2, "routine"
 
@@ -939,20 +982,35 @@ duo_rounds.2:
     .globl duo_sha256_compress
     .type duo_sha256_compress, %function
 duo_sha256_compress:
+    .cfi_startproc
     addi sp, sp, -560                   /* control duo_sha256.duo:23 */
+    .cfi_def_cfa_offset 560
     sw s0, 496(sp)                      /* control */
+    .cfi_offset 8, -64
     sw s1, 500(sp)                      /* control */
+    .cfi_offset 9, -60
     sw s2, 504(sp)                      /* control */
+    .cfi_offset 18, -56
     sw s3, 508(sp)                      /* control */
+    .cfi_offset 19, -52
     sw s4, 512(sp)                      /* control */
+    .cfi_offset 20, -48
     sw s5, 516(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 520(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 524(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 528(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 532(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 536(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 540(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 544(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 8                      /* control */
     addi ra, zero, 10                   /* control */
@@ -1201,10 +1259,25 @@ duo_sha256_compress:
     lw s1, 500(sp)                      /* control */
     lw s0, 496(sp)                      /* control */
     addi sp, sp, 560                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_sha256_compress, . - duo_sha256_compress
     duo_record duo_sha256_compress, "duo_sha256_compress(inout state: [u32; 8], public data: [u32; 16]), 72 random words, answers c9b645336d8c4a35"
 
@@ -1212,6 +1285,8 @@ duo_sha256_compress:
     .balign 4
     .type duo_rounds.4, %function
 duo_rounds.4:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t1, 0(a2)                        /* memory compression.duo:37 */
     lw t2, 8(a2)                        /* memory */
     lw a0, 4(a2)                        /* memory */
@@ -1238,6 +1313,7 @@ duo_rounds.4:
     sw a5, 68(sp)                       /* spill */
     sw a4, 72(sp)                       /* spill */
     sw t0, 76(sp)                       /* spill */
+    .cfi_offset 5, 76
     addi t0, zero, 64                   /* control */
     lui t2, %hi(duo_table.0)            /* control */
     or zero, zero, zero                 /* clear */
@@ -1897,6 +1973,7 @@ duo_rounds.4:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_rounds.4, . - duo_rounds.4
     duo_record duo_rounds.4, "routine"
 
@@ -1912,20 +1989,35 @@ duo_rounds.4:
     .globl duo_sha256_compress_secret
     .type duo_sha256_compress_secret, %function
 duo_sha256_compress_secret:
+    .cfi_startproc
     addi sp, sp, -816                   /* control duo_sha256.duo:30 */
+    .cfi_def_cfa_offset 816
     sw s0, 752(sp)                      /* control */
+    .cfi_offset 8, -64
     sw s1, 756(sp)                      /* control */
+    .cfi_offset 9, -60
     sw s2, 760(sp)                      /* control */
+    .cfi_offset 18, -56
     sw s3, 764(sp)                      /* control */
+    .cfi_offset 19, -52
     sw s4, 768(sp)                      /* control */
+    .cfi_offset 20, -48
     sw s5, 772(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 776(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 780(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 784(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 788(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 792(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 796(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 800(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -2370,10 +2462,25 @@ duo_sha256_compress_secret:
     lw s1, 756(sp)                      /* control */
     lw s0, 752(sp)                      /* control */
     addi sp, sp, 816                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_sha256_compress_secret, . - duo_sha256_compress_secret
     duo_record duo_sha256_compress_secret, "duo_sha256_compress_secret(inout state: [u32; 8], secret: [u32; 16], public data: [u32; 16]), 136 random words, answers 4e8a9fbbe89edc7f"
 
@@ -2389,10 +2496,15 @@ duo_sha256_compress_secret:
     .globl duo_sha256_compare
     .type duo_sha256_compare, %function
 duo_sha256_compare:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_sha256.duo:37 */
+    .cfi_def_cfa_offset 32
     sw s0, 16(sp)                       /* control */
+    .cfi_offset 8, -16
     sw s1, 20(sp)                       /* control */
+    .cfi_offset 9, -12
     sw ra, 24(sp)                       /* control */
+    .cfi_offset 1, -8
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -2568,10 +2680,15 @@ duo_reveal.0:
     lw s1, 20(sp)                       /* control */
     lw s0, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_sha256_compare, . - duo_sha256_compare
     duo_record duo_sha256_compare, "duo_sha256_compare(public out differs: u1, digest: [u32; 8], public tag: [u32; 8], public select: [u32; 8]), 17 random words, answers 8e7d784c54fc92d9", duo_reveal.0
 

@@ -11,6 +11,14 @@
     .option push
     .option norvc
     .option norelax
+#if defined(__clang__) || defined(__linux__)
+    .pushsection .note.GNU-stack, "", %progbits
+    .popsection
+#endif
+    .cfi_sections .debug_frame
+#if (defined(__PIC__) || defined(__ARM_ROPI)) && !defined(DUO_FIXED_ADDRESS)
+#error "This code from duomask is not position-independent. Define DUO_FIXED_ADDRESS if it runs where it is linked"
+#endif
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -103,20 +111,35 @@ duo_call.leave:
     .globl duo_sm4_expand
     .type duo_sm4_expand, %function
 duo_sm4_expand:
+    .cfi_startproc
     addi sp, sp, -208                   /* control duo_sm4.duo:13 */
+    .cfi_def_cfa_offset 208
     sw s0, 144(sp)                      /* control */
+    .cfi_offset 8, -64
     sw s1, 148(sp)                      /* control */
+    .cfi_offset 9, -60
     sw s2, 152(sp)                      /* control */
+    .cfi_offset 18, -56
     sw s3, 156(sp)                      /* control */
+    .cfi_offset 19, -52
     sw s4, 160(sp)                      /* control */
+    .cfi_offset 20, -48
     sw s5, 164(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 168(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 172(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 176(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 180(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 184(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 188(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 192(sp)                      /* control */
+    .cfi_offset 1, -16
     addi t1, sp, 0                      /* control */
     addi ra, zero, 3                    /* control */
 .Lduo_sm4_expand_enter:
@@ -1046,10 +1069,25 @@ duo_sm4_expand:
     lw s1, 148(sp)                      /* control */
     lw s0, 144(sp)                      /* control */
     addi sp, sp, 208                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_sm4_expand, . - duo_sm4_expand
     duo_record duo_sm4_expand, "duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 35 random words, answers 206d1b80b24c67bd"
 
@@ -1057,6 +1095,8 @@ duo_sm4_expand:
     .balign 4
     .type duo_rounds.1, %function
 duo_rounds.1:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t4, 0(a2)                        /* memory tower.duo:95 */
     lw t5, 4(a2)                        /* memory */
     lw t6, 8(a2)                        /* memory */
@@ -1070,6 +1110,7 @@ duo_rounds.1:
     sw a4, 80(sp)                       /* spill */
     sw a5, 84(sp)                       /* spill */
     sw t0, 92(sp)                       /* spill */
+    .cfi_offset 5, 92
     sw a7, 88(sp)                       /* spill */
     addi a2, zero, 8                    /* control */
     lui a6, 2720                        /* control */
@@ -2306,6 +2347,7 @@ duo_rounds.1:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_rounds.1, . - duo_rounds.1
     duo_record duo_rounds.1, "routine"
 
@@ -2321,20 +2363,35 @@ duo_rounds.1:
     .globl duo_sm4_encrypt_block
     .type duo_sm4_encrypt_block, %function
 duo_sm4_encrypt_block:
+    .cfi_startproc
     addi sp, sp, -256                   /* control duo_sm4.duo:17 */
+    .cfi_def_cfa_offset 256
     sw s0, 192(sp)                      /* control */
+    .cfi_offset 8, -64
     sw s1, 196(sp)                      /* control */
+    .cfi_offset 9, -60
     sw s2, 200(sp)                      /* control */
+    .cfi_offset 18, -56
     sw s3, 204(sp)                      /* control */
+    .cfi_offset 19, -52
     sw s4, 208(sp)                      /* control */
+    .cfi_offset 20, -48
     sw s5, 212(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 216(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 220(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 224(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 228(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 232(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 236(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 240(sp)                      /* control */
+    .cfi_offset 1, -16
     addi t1, sp, 0                      /* control */
     addi ra, zero, 3                    /* control */
 .Lduo_sm4_encrypt_block_enter:
@@ -2551,10 +2608,25 @@ duo_reveal.3:
     lw s1, 196(sp)                      /* control */
     lw s0, 192(sp)                      /* control */
     addi sp, sp, 256                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_sm4_encrypt_block, . - duo_sm4_encrypt_block
     duo_record duo_sm4_encrypt_block, "duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 7 random words, answers da2f2e04d9667bc8", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3
 
@@ -2562,6 +2634,8 @@ duo_reveal.3:
     .balign 4
     .type duo_rounds.3, %function
 duo_rounds.3:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t4, 0(a2)                        /* memory tower.duo:95 */
     lw t5, 4(a2)                        /* memory */
     lw t6, 8(a2)                        /* memory */
@@ -2575,6 +2649,7 @@ duo_rounds.3:
     sw a4, 80(sp)                       /* spill */
     sw a5, 84(sp)                       /* spill */
     sw t0, 92(sp)                       /* spill */
+    .cfi_offset 5, 92
     sw a7, 88(sp)                       /* spill */
     addi a2, zero, 8                    /* control */
     lui a6, 2720                        /* control */
@@ -3811,6 +3886,7 @@ duo_rounds.3:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_rounds.3, . - duo_rounds.3
     duo_record duo_rounds.3, "routine"
 
@@ -3826,20 +3902,35 @@ duo_rounds.3:
     .globl duo_sm4_decrypt_block
     .type duo_sm4_decrypt_block, %function
 duo_sm4_decrypt_block:
+    .cfi_startproc
     addi sp, sp, -256                   /* control duo_sm4.duo:21 */
+    .cfi_def_cfa_offset 256
     sw s0, 192(sp)                      /* control */
+    .cfi_offset 8, -64
     sw s1, 196(sp)                      /* control */
+    .cfi_offset 9, -60
     sw s2, 200(sp)                      /* control */
+    .cfi_offset 18, -56
     sw s3, 204(sp)                      /* control */
+    .cfi_offset 19, -52
     sw s4, 208(sp)                      /* control */
+    .cfi_offset 20, -48
     sw s5, 212(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 216(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 220(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 224(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 228(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 232(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 236(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 240(sp)                      /* control */
+    .cfi_offset 1, -16
     addi t1, sp, 0                      /* control */
     addi ra, zero, 3                    /* control */
 .Lduo_sm4_decrypt_block_enter:
@@ -4056,10 +4147,25 @@ duo_reveal.7:
     lw s1, 196(sp)                      /* control */
     lw s0, 192(sp)                      /* control */
     addi sp, sp, 256                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_sm4_decrypt_block, . - duo_sm4_decrypt_block
     duo_record duo_sm4_decrypt_block, "duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 7 random words, answers 451ef6a376bea195", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
@@ -4075,20 +4181,35 @@ duo_reveal.7:
     .globl duo_sm4_encrypt_block_shares
     .type duo_sm4_encrypt_block_shares, %function
 duo_sm4_encrypt_block_shares:
+    .cfi_startproc
     addi sp, sp, -256                   /* control duo_sm4.duo:25 */
+    .cfi_def_cfa_offset 256
     sw s0, 192(sp)                      /* control */
+    .cfi_offset 8, -64
     sw s1, 196(sp)                      /* control */
+    .cfi_offset 9, -60
     sw s2, 200(sp)                      /* control */
+    .cfi_offset 18, -56
     sw s3, 204(sp)                      /* control */
+    .cfi_offset 19, -52
     sw s4, 208(sp)                      /* control */
+    .cfi_offset 20, -48
     sw s5, 212(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 216(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 220(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 224(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 228(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 232(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 236(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 240(sp)                      /* control */
+    .cfi_offset 1, -16
     addi t1, sp, 0                      /* control */
     addi ra, zero, 3                    /* control */
 .Lduo_sm4_encrypt_block_shares_enter:
@@ -4346,10 +4467,25 @@ duo_sm4_encrypt_block_shares:
     lw s1, 196(sp)                      /* control */
     lw s0, 192(sp)                      /* control */
     addi sp, sp, 256                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_sm4_encrypt_block_shares, . - duo_sm4_encrypt_block_shares
     duo_record duo_sm4_encrypt_block_shares, "duo_sm4_encrypt_block_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words, answers da2f2e04d9667bc8"
 
@@ -4365,20 +4501,35 @@ duo_sm4_encrypt_block_shares:
     .globl duo_sm4_decrypt_block_shares
     .type duo_sm4_decrypt_block_shares, %function
 duo_sm4_decrypt_block_shares:
+    .cfi_startproc
     addi sp, sp, -256                   /* control duo_sm4.duo:29 */
+    .cfi_def_cfa_offset 256
     sw s0, 192(sp)                      /* control */
+    .cfi_offset 8, -64
     sw s1, 196(sp)                      /* control */
+    .cfi_offset 9, -60
     sw s2, 200(sp)                      /* control */
+    .cfi_offset 18, -56
     sw s3, 204(sp)                      /* control */
+    .cfi_offset 19, -52
     sw s4, 208(sp)                      /* control */
+    .cfi_offset 20, -48
     sw s5, 212(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 216(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 220(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 224(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 228(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 232(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 236(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 240(sp)                      /* control */
+    .cfi_offset 1, -16
     addi t1, sp, 0                      /* control */
     addi ra, zero, 3                    /* control */
 .Lduo_sm4_decrypt_block_shares_enter:
@@ -4636,10 +4787,25 @@ duo_sm4_decrypt_block_shares:
     lw s1, 196(sp)                      /* control */
     lw s0, 192(sp)                      /* control */
     addi sp, sp, 256                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_sm4_decrypt_block_shares, . - duo_sm4_decrypt_block_shares
     duo_record duo_sm4_decrypt_block_shares, "duo_sm4_decrypt_block_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words, answers 451ef6a376bea195"
 
@@ -4647,6 +4813,8 @@ duo_sm4_decrypt_block_shares:
     .balign 4
     .type duo_start.7, %function
 duo_start.7:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t1, 0(a2)                        /* memory boundary.duo:12 */
     lw t2, 4(a2)                        /* memory */
     lw a0, 8(a2)                        /* memory */
@@ -4670,6 +4838,7 @@ duo_start.7:
     sw s10, 20(sp)                      /* memory */
     xor s11, t1, a0
     sw t0, 232(sp)                      /* spill */
+    .cfi_offset 5, 232
     xor t0, s11, a1
     sw s11, 236(sp)                     /* spill */
     and s11, t0, t2
@@ -4912,6 +5081,7 @@ duo_start.7:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_start.7, . - duo_start.7
     duo_record duo_start.7, "routine"
 
@@ -4919,6 +5089,8 @@ duo_start.7:
     .balign 4
     .type duo_transpose.8, %function
 duo_transpose.8:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear sliced.duo:41 */
     srli t4, t1, 1
     xor t4, t2, t4
@@ -5002,6 +5174,7 @@ duo_transpose.8:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_transpose.8, . - duo_transpose.8
     duo_record duo_transpose.8, "routine"
 
@@ -5009,6 +5182,8 @@ duo_transpose.8:
     .balign 4
     .type duo_round.9, %function
 duo_round.9:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear sliced.duo:25 */
     lui s4, 0xf0f1                      /* control */
     addi s4, s4, -241                   /* control */
@@ -5084,6 +5259,7 @@ duo_round.9:
     lw t6, 32(sp)                       /* spill sliced.duo:26 */
     xor a1, a1, a5                      /* sliced.duo:25 */
     sw t0, 232(sp)                      /* spill */
+    .cfi_offset 5, 232
     lw a5, 0(a6)                        /* memory sliced.duo:26 */
     xor s11, t5, s11                    /* sliced.duo:25 */
     and t0, s11, s6
@@ -5559,6 +5735,7 @@ duo_round.9:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_round.9, . - duo_round.9
     duo_record duo_round.9, "routine"
 
@@ -5574,20 +5751,35 @@ duo_round.9:
     .globl duo_sm4_encrypt_batch
     .type duo_sm4_encrypt_batch, %function
 duo_sm4_encrypt_batch:
+    .cfi_startproc
     addi sp, sp, -784                   /* control duo_sm4.duo:44 */
+    .cfi_def_cfa_offset 784
     sw s0, 720(sp)                      /* control */
+    .cfi_offset 8, -64
     sw s1, 724(sp)                      /* control */
+    .cfi_offset 9, -60
     sw s2, 728(sp)                      /* control */
+    .cfi_offset 18, -56
     sw s3, 732(sp)                      /* control */
+    .cfi_offset 19, -52
     sw s4, 736(sp)                      /* control */
+    .cfi_offset 20, -48
     sw s5, 740(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 744(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 748(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 752(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 756(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 760(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 764(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 768(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 8                      /* control */
     addi ra, zero, 11                   /* control */
@@ -6055,10 +6247,25 @@ duo_reveal.15:
     lw s1, 724(sp)                      /* control */
     lw s0, 720(sp)                      /* control */
     addi sp, sp, 784                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_sm4_encrypt_batch, . - duo_sm4_encrypt_batch
     duo_record duo_sm4_encrypt_batch, "duo_sm4_encrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 16 random words, answers 762d7d5d4bb1eebd", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11, duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15
 
@@ -6074,20 +6281,35 @@ duo_reveal.15:
     .globl duo_sm4_decrypt_batch
     .type duo_sm4_decrypt_batch, %function
 duo_sm4_decrypt_batch:
+    .cfi_startproc
     addi sp, sp, -784                   /* control duo_sm4.duo:49 */
+    .cfi_def_cfa_offset 784
     sw s0, 720(sp)                      /* control */
+    .cfi_offset 8, -64
     sw s1, 724(sp)                      /* control */
+    .cfi_offset 9, -60
     sw s2, 728(sp)                      /* control */
+    .cfi_offset 18, -56
     sw s3, 732(sp)                      /* control */
+    .cfi_offset 19, -52
     sw s4, 736(sp)                      /* control */
+    .cfi_offset 20, -48
     sw s5, 740(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 744(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 748(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 752(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 756(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 760(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 764(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 768(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 8                      /* control */
     addi ra, zero, 11                   /* control */
@@ -6555,10 +6777,25 @@ duo_reveal.23:
     lw s1, 724(sp)                      /* control */
     lw s0, 720(sp)                      /* control */
     addi sp, sp, 784                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_sm4_decrypt_batch, . - duo_sm4_decrypt_batch
     duo_record duo_sm4_decrypt_batch, "duo_sm4_decrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 16 random words, answers dc8e014b66f7f8da", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19, duo_reveal.20, duo_reveal.21, duo_reveal.22, duo_reveal.23
 
@@ -6574,20 +6811,35 @@ duo_reveal.23:
     .globl duo_sm4_xor_batch
     .type duo_sm4_xor_batch, %function
 duo_sm4_xor_batch:
+    .cfi_startproc
     addi sp, sp, -784                   /* control duo_sm4.duo:55 */
+    .cfi_def_cfa_offset 784
     sw s0, 720(sp)                      /* control */
+    .cfi_offset 8, -64
     sw s1, 724(sp)                      /* control */
+    .cfi_offset 9, -60
     sw s2, 728(sp)                      /* control */
+    .cfi_offset 18, -56
     sw s3, 732(sp)                      /* control */
+    .cfi_offset 19, -52
     sw s4, 736(sp)                      /* control */
+    .cfi_offset 20, -48
     sw s5, 740(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 744(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 748(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 752(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 756(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 760(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 764(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 768(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     addi t1, sp, 12                     /* control */
@@ -7136,10 +7388,25 @@ duo_reveal.31:
     lw s1, 724(sp)                      /* control */
     lw s0, 720(sp)                      /* control */
     addi sp, sp, 784                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_sm4_xor_batch, . - duo_sm4_xor_batch
     duo_record duo_sm4_xor_batch, "duo_sm4_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [u32; 32]), 16 random words, answers dd96fe80977c5a41", duo_reveal.24, duo_reveal.25, duo_reveal.26, duo_reveal.27, duo_reveal.28, duo_reveal.29, duo_reveal.30, duo_reveal.31
 
@@ -7147,6 +7414,8 @@ duo_reveal.31:
     .balign 4
     .type duo_start.13, %function
 duo_start.13:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t1, 4(a2)                        /* memory boundary.duo:12 */
     lw t2, 12(a2)                       /* memory */
     lw a0, 20(a2)                       /* memory */
@@ -7170,6 +7439,7 @@ duo_start.13:
     sw s10, 20(sp)                      /* memory */
     xor s11, t1, a0
     sw t0, 232(sp)                      /* spill */
+    .cfi_offset 5, 232
     xor t0, s11, a1
     sw s11, 236(sp)                     /* spill */
     and s11, t0, t2
@@ -7412,6 +7682,7 @@ duo_start.13:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_start.13, . - duo_start.13
     duo_record duo_start.13, "routine"
 
@@ -7419,6 +7690,8 @@ duo_start.13:
     .balign 4
     .type duo_transpose.14, %function
 duo_transpose.14:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear sliced.duo:41 */
     srli s9, t1, 1
     xor s9, t2, s9
@@ -7575,6 +7848,7 @@ duo_transpose.14:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_transpose.14, . - duo_transpose.14
     duo_record duo_transpose.14, "routine"
 
@@ -7590,20 +7864,35 @@ duo_transpose.14:
     .globl duo_sm4_encrypt_batch_shares
     .type duo_sm4_encrypt_batch_shares, %function
 duo_sm4_encrypt_batch_shares:
+    .cfi_startproc
     addi sp, sp, -784                   /* control duo_sm4.duo:61 */
+    .cfi_def_cfa_offset 784
     sw s0, 720(sp)                      /* control */
+    .cfi_offset 8, -64
     sw s1, 724(sp)                      /* control */
+    .cfi_offset 9, -60
     sw s2, 728(sp)                      /* control */
+    .cfi_offset 18, -56
     sw s3, 732(sp)                      /* control */
+    .cfi_offset 19, -52
     sw s4, 736(sp)                      /* control */
+    .cfi_offset 20, -48
     sw s5, 740(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 744(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 748(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 752(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 756(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 760(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 764(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 768(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 8                      /* control */
     addi ra, zero, 11                   /* control */
@@ -8206,10 +8495,25 @@ duo_sm4_encrypt_batch_shares:
     lw s1, 724(sp)                      /* control */
     lw s0, 720(sp)                      /* control */
     addi sp, sp, 784                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_sm4_encrypt_batch_shares, . - duo_sm4_encrypt_batch_shares
     duo_record duo_sm4_encrypt_batch_shares, "duo_sm4_encrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words, answers 762d7d5d4bb1eebd"
 
@@ -8225,20 +8529,35 @@ duo_sm4_encrypt_batch_shares:
     .globl duo_sm4_decrypt_batch_shares
     .type duo_sm4_decrypt_batch_shares, %function
 duo_sm4_decrypt_batch_shares:
+    .cfi_startproc
     addi sp, sp, -784                   /* control duo_sm4.duo:65 */
+    .cfi_def_cfa_offset 784
     sw s0, 720(sp)                      /* control */
+    .cfi_offset 8, -64
     sw s1, 724(sp)                      /* control */
+    .cfi_offset 9, -60
     sw s2, 728(sp)                      /* control */
+    .cfi_offset 18, -56
     sw s3, 732(sp)                      /* control */
+    .cfi_offset 19, -52
     sw s4, 736(sp)                      /* control */
+    .cfi_offset 20, -48
     sw s5, 740(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 744(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 748(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 752(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 756(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 760(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 764(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 768(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 8                      /* control */
     addi ra, zero, 11                   /* control */
@@ -8841,10 +9160,25 @@ duo_sm4_decrypt_batch_shares:
     lw s1, 724(sp)                      /* control */
     lw s0, 720(sp)                      /* control */
     addi sp, sp, 784                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_sm4_decrypt_batch_shares, . - duo_sm4_decrypt_batch_shares
     duo_record duo_sm4_decrypt_batch_shares, "duo_sm4_decrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words, answers dc8e014b66f7f8da"
 

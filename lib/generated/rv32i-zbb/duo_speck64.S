@@ -11,6 +11,11 @@
     .option push
     .option norvc
     .option norelax
+#if defined(__clang__) || defined(__linux__)
+    .pushsection .note.GNU-stack, "", %progbits
+    .popsection
+#endif
+    .cfi_sections .debug_frame
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -95,6 +100,8 @@ duo_call.leave:
     .balign 4
     .type duo_remask.0, %function
 duo_remask.0:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t1, 0(a2)                        /* memory stored.duo:18 */
     lw t2, 0(a6)                        /* memory */
     lw a0, 4(a2)                        /* memory */
@@ -296,6 +303,7 @@ duo_remask.0:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_remask.0, . - duo_remask.0
     duo_record duo_remask.0, "routine"
 
@@ -311,11 +319,17 @@ duo_remask.0:
     .globl duo_speck64_remask
     .type duo_speck64_remask, %function
 duo_speck64_remask:
+    .cfi_startproc
     addi sp, sp, -48                    /* control duo_speck64.duo:17 */
+    .cfi_def_cfa_offset 48
     sw s0, 32(sp)                       /* control */
+    .cfi_offset 8, -16
     sw s4, 36(sp)                       /* control */
+    .cfi_offset 20, -12
     sw s8, 40(sp)                       /* control */
+    .cfi_offset 24, -8
     sw ra, 44(sp)                       /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -372,10 +386,16 @@ duo_speck64_remask:
     lw s4, 36(sp)                       /* control */
     lw s0, 32(sp)                       /* control */
     addi sp, sp, 48                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 20
+    .cfi_restore 24
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_remask, . - duo_speck64_remask
     duo_record duo_speck64_remask, "duo_speck64_remask(independent inout keys: [u32; 27]), 27 random words, answers 56764138c968cf17"
 
@@ -391,20 +411,35 @@ duo_speck64_remask:
     .globl duo_speck64_96_expand
     .type duo_speck64_96_expand, %function
 duo_speck64_96_expand:
+    .cfi_startproc
     addi sp, sp, -112                   /* control duo_speck64.duo:23 */
+    .cfi_def_cfa_offset 112
     sw s0, 48(sp)                       /* control */
+    .cfi_offset 8, -64
     sw s1, 52(sp)                       /* control */
+    .cfi_offset 9, -60
     sw s2, 56(sp)                       /* control */
+    .cfi_offset 18, -56
     sw s3, 60(sp)                       /* control */
+    .cfi_offset 19, -52
     sw s4, 64(sp)                       /* control */
+    .cfi_offset 20, -48
     sw s5, 68(sp)                       /* control */
+    .cfi_offset 21, -44
     sw s6, 72(sp)                       /* control */
+    .cfi_offset 22, -40
     sw s7, 76(sp)                       /* control */
+    .cfi_offset 23, -36
     sw s8, 80(sp)                       /* control */
+    .cfi_offset 24, -32
     sw s9, 84(sp)                       /* control */
+    .cfi_offset 25, -28
     sw s10, 88(sp)                      /* control */
+    .cfi_offset 26, -24
     sw s11, 92(sp)                      /* control */
+    .cfi_offset 27, -20
     sw ra, 96(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -679,10 +714,25 @@ duo_speck64_96_expand:
     lw s1, 52(sp)                       /* control */
     lw s0, 48(sp)                       /* control */
     addi sp, sp, 112                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_96_expand, . - duo_speck64_96_expand
     duo_record duo_speck64_96_expand, "duo_speck64_96_expand(out keys: [u32; 26], independent key: [u32; 3]), 26 random words, answers 5006d39059cb00d6"
 
@@ -690,6 +740,8 @@ duo_speck64_96_expand:
     .balign 4
     .type duo_rounds.3, %function
 duo_rounds.3:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear */
     addi a6, zero, 13                   /* control */
     addi ra, zero, 5                    /* control */
@@ -702,6 +754,7 @@ duo_rounds.3:
     nop                                 /* clear */
 .Lduo_rounds.3_1_group:
     sw t0, 8(sp)                        /* spill */
+    .cfi_offset 5, 8
     sw t1, 12(sp)                       /* spill */
     sw a0, 20(sp)                       /* spill */
     sw t2, 16(sp)                       /* spill */
@@ -740,6 +793,7 @@ duo_rounds.3:
     lw t2, 16(sp)                       /* spill */
     lw a1, 24(sp)                       /* spill */
 .Lduo_rounds.3_1:
+    .cfi_restore 5
     rori s1, t2, 8                      /* speck.duo:7 */
     lw a3, 0(a2)                        /* memory narrow.duo:12 */
     rori a4, t1, 8                      /* speck.duo:7 */
@@ -965,6 +1019,7 @@ duo_rounds.3:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_rounds.3, . - duo_rounds.3
     duo_record duo_rounds.3, "routine"
 
@@ -980,20 +1035,35 @@ duo_rounds.3:
     .globl duo_speck64_96_encrypt_alone
     .type duo_speck64_96_encrypt_alone, %function
 duo_speck64_96_encrypt_alone:
+    .cfi_startproc
     addi sp, sp, -112                   /* control duo_speck64.duo:27 */
+    .cfi_def_cfa_offset 112
     sw s0, 48(sp)                       /* control */
+    .cfi_offset 8, -64
     sw s1, 52(sp)                       /* control */
+    .cfi_offset 9, -60
     sw s2, 56(sp)                       /* control */
+    .cfi_offset 18, -56
     sw s3, 60(sp)                       /* control */
+    .cfi_offset 19, -52
     sw s4, 64(sp)                       /* control */
+    .cfi_offset 20, -48
     sw s5, 68(sp)                       /* control */
+    .cfi_offset 21, -44
     sw s6, 72(sp)                       /* control */
+    .cfi_offset 22, -40
     sw s7, 76(sp)                       /* control */
+    .cfi_offset 23, -36
     sw s8, 80(sp)                       /* control */
+    .cfi_offset 24, -32
     sw s9, 84(sp)                       /* control */
+    .cfi_offset 25, -28
     sw s10, 88(sp)                      /* control */
+    .cfi_offset 26, -24
     sw s11, 92(sp)                      /* control */
+    .cfi_offset 27, -20
     sw ra, 96(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -1111,10 +1181,25 @@ duo_reveal.1:
     lw s1, 52(sp)                       /* control */
     lw s0, 48(sp)                       /* control */
     addi sp, sp, 112                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_96_encrypt_alone, . - duo_speck64_96_encrypt_alone
     duo_record duo_speck64_96_encrypt_alone, "duo_speck64_96_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words, answers 41fe19ec532597d3", duo_reveal.0, duo_reveal.1
 
@@ -1122,6 +1207,8 @@ duo_reveal.1:
     .balign 4
     .type duo_rounds.5, %function
 duo_rounds.5:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear */
     addi a6, zero, 13                   /* control */
     addi ra, zero, 5                    /* control */
@@ -1134,6 +1221,7 @@ duo_rounds.5:
     nop                                 /* clear */
 .Lduo_rounds.5_1_group:
     sw t0, 8(sp)                        /* spill */
+    .cfi_offset 5, 8
     sw t1, 12(sp)                       /* spill */
     sw a0, 20(sp)                       /* spill */
     sw t2, 16(sp)                       /* spill */
@@ -1172,6 +1260,7 @@ duo_rounds.5:
     lw t2, 16(sp)                       /* spill */
     lw a1, 24(sp)                       /* spill */
 .Lduo_rounds.5_1:
+    .cfi_restore 5
     rori s1, t2, 8                      /* speck.duo:7 */
     slli a3, a1, 1
     rori a4, t1, 8
@@ -1412,6 +1501,7 @@ duo_rounds.5:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_rounds.5, . - duo_rounds.5
     duo_record duo_rounds.5, "routine"
 
@@ -1427,20 +1517,35 @@ duo_rounds.5:
     .globl duo_speck64_96_encrypt
     .type duo_speck64_96_encrypt, %function
 duo_speck64_96_encrypt:
+    .cfi_startproc
     addi sp, sp, -112                   /* control duo_speck64.duo:33 */
+    .cfi_def_cfa_offset 112
     sw s0, 48(sp)                       /* control */
+    .cfi_offset 8, -64
     sw s1, 52(sp)                       /* control */
+    .cfi_offset 9, -60
     sw s2, 56(sp)                       /* control */
+    .cfi_offset 18, -56
     sw s3, 60(sp)                       /* control */
+    .cfi_offset 19, -52
     sw s4, 64(sp)                       /* control */
+    .cfi_offset 20, -48
     sw s5, 68(sp)                       /* control */
+    .cfi_offset 21, -44
     sw s6, 72(sp)                       /* control */
+    .cfi_offset 22, -40
     sw s7, 76(sp)                       /* control */
+    .cfi_offset 23, -36
     sw s8, 80(sp)                       /* control */
+    .cfi_offset 24, -32
     sw s9, 84(sp)                       /* control */
+    .cfi_offset 25, -28
     sw s10, 88(sp)                      /* control */
+    .cfi_offset 26, -24
     sw s11, 92(sp)                      /* control */
+    .cfi_offset 27, -20
     sw ra, 96(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -1545,10 +1650,25 @@ duo_reveal.3:
     lw s1, 52(sp)                       /* control */
     lw s0, 48(sp)                       /* control */
     addi sp, sp, 112                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_96_encrypt, . - duo_speck64_96_encrypt
     duo_record duo_speck64_96_encrypt, "duo_speck64_96_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words, answers 4b909f4898a25d5c", duo_reveal.2, duo_reveal.3
 
@@ -1564,20 +1684,35 @@ duo_reveal.3:
     .globl duo_speck64_96_encrypt_shares
     .type duo_speck64_96_encrypt_shares, %function
 duo_speck64_96_encrypt_shares:
+    .cfi_startproc
     addi sp, sp, -112                   /* control duo_speck64.duo:37 */
+    .cfi_def_cfa_offset 112
     sw s0, 48(sp)                       /* control */
+    .cfi_offset 8, -64
     sw s1, 52(sp)                       /* control */
+    .cfi_offset 9, -60
     sw s2, 56(sp)                       /* control */
+    .cfi_offset 18, -56
     sw s3, 60(sp)                       /* control */
+    .cfi_offset 19, -52
     sw s4, 64(sp)                       /* control */
+    .cfi_offset 20, -48
     sw s5, 68(sp)                       /* control */
+    .cfi_offset 21, -44
     sw s6, 72(sp)                       /* control */
+    .cfi_offset 22, -40
     sw s7, 76(sp)                       /* control */
+    .cfi_offset 23, -36
     sw s8, 80(sp)                       /* control */
+    .cfi_offset 24, -32
     sw s9, 84(sp)                       /* control */
+    .cfi_offset 25, -28
     sw s10, 88(sp)                      /* control */
+    .cfi_offset 26, -24
     sw s11, 92(sp)                      /* control */
+    .cfi_offset 27, -20
     sw ra, 96(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -1677,10 +1812,25 @@ duo_speck64_96_encrypt_shares:
     lw s1, 52(sp)                       /* control */
     lw s0, 48(sp)                       /* control */
     addi sp, sp, 112                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_96_encrypt_shares, . - duo_speck64_96_encrypt_shares
     duo_record duo_speck64_96_encrypt_shares, "duo_speck64_96_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words, answers 4b909f4898a25d5c"
 
@@ -1688,6 +1838,8 @@ duo_speck64_96_encrypt_shares:
     .balign 4
     .type duo_gather.8, %function
 duo_gather.8:
+    .cfi_startproc
+    .cfi_return_column 5
     mv s1, zero                         /* clear */
     mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
@@ -1822,6 +1974,7 @@ duo_gather.8:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_gather.8, . - duo_gather.8
     duo_record duo_gather.8, "routine"
 
@@ -1829,6 +1982,8 @@ duo_gather.8:
     .balign 4
     .type duo_enter.9, %function
 duo_enter.9:
+    .cfi_startproc
+    .cfi_return_column 5
     addi t3, zero, 4                    /* control */
     lui a0, 4080                        /* control */
     addi a0, a0, 255                    /* control */
@@ -1922,6 +2077,7 @@ duo_enter.9:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_enter.9, . - duo_enter.9
     duo_record duo_enter.9, "routine"
 
@@ -1929,6 +2085,8 @@ duo_enter.9:
     .balign 4
     .type duo_enter.10, %function
 duo_enter.10:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t1, 0(a2)                        /* memory boundary.duo:12 */
     lw t2, 4(a2)                        /* memory */
     lw a0, 8(a2)                        /* memory */
@@ -1946,6 +2104,7 @@ duo_enter.10:
     sw a0, 76(sp)                       /* memory */
     sw a1, 84(sp)                       /* memory */
     sw t0, 32(sp)                       /* spill */
+    .cfi_offset 5, 32
     addi a2, zero, 2                    /* control */
     addi t0, sp, 60                     /* control */
 .Lduo_enter.10_1:
@@ -2010,6 +2169,7 @@ duo_enter.10:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_enter.10, . - duo_enter.10
     duo_record duo_enter.10, "routine"
 
@@ -2017,6 +2177,8 @@ duo_enter.10:
     .balign 4
     .type duo_round.11, %function
 duo_round.11:
+    .cfi_startproc
+    .cfi_return_column 5
     lw s1, 320(a2)                      /* memory batch.duo:22 */
     lw a0, 0(a2)                        /* memory rows.duo:36 */
     lw a3, 12(a2)                       /* memory rows.duo:35 */
@@ -2767,6 +2929,7 @@ duo_round.11:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_round.11, . - duo_round.11
     duo_record duo_round.11, "routine"
 
@@ -2774,6 +2937,8 @@ duo_round.11:
     .balign 4
     .type duo_leave.12, %function
 duo_leave.12:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t1, 4(a2)                        /* memory rows.duo:24 */
     lw t2, 12(a2)                       /* memory */
     addi t3, zero, 8                    /* control */
@@ -2839,6 +3004,7 @@ duo_reveal.7:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_leave.12, . - duo_leave.12
     duo_record duo_leave.12, "routine", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
@@ -2846,9 +3012,12 @@ duo_reveal.7:
     .balign 4
     .type duo_reveal_sum.13, %function
 duo_reveal_sum.13:
+    .cfi_startproc
+    .cfi_return_column 5
     addi t3, zero, 2                    /* control */
 .Lduo_reveal_sum.13_1:
     sw t0, 32(sp)                       /* spill */
+    .cfi_offset 5, 32
     sw t3, 36(sp)                       /* spill */
     sw a6, 40(sp)                       /* spill */
     sw a2, 44(sp)                       /* spill */
@@ -3020,6 +3189,7 @@ duo_reveal_sum.13:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_reveal_sum.13, . - duo_reveal_sum.13
     duo_record duo_reveal_sum.13, "routine"
 
@@ -3035,20 +3205,35 @@ duo_reveal_sum.13:
     .globl duo_speck64_96_encrypt_batch
     .type duo_speck64_96_encrypt_batch, %function
 duo_speck64_96_encrypt_batch:
+    .cfi_startproc
     addi sp, sp, -1328                  /* control duo_speck64.duo:41 */
+    .cfi_def_cfa_offset 1328
     sw s0, 1264(sp)                     /* control */
+    .cfi_offset 8, -64
     sw s1, 1268(sp)                     /* control */
+    .cfi_offset 9, -60
     sw s2, 1272(sp)                     /* control */
+    .cfi_offset 18, -56
     sw s3, 1276(sp)                     /* control */
+    .cfi_offset 19, -52
     sw s4, 1280(sp)                     /* control */
+    .cfi_offset 20, -48
     sw s5, 1284(sp)                     /* control */
+    .cfi_offset 21, -44
     sw s6, 1288(sp)                     /* control */
+    .cfi_offset 22, -40
     sw s7, 1292(sp)                     /* control */
+    .cfi_offset 23, -36
     sw s8, 1296(sp)                     /* control */
+    .cfi_offset 24, -32
     sw s9, 1300(sp)                     /* control */
+    .cfi_offset 25, -28
     sw s10, 1304(sp)                    /* control */
+    .cfi_offset 26, -24
     sw s11, 1308(sp)                    /* control */
+    .cfi_offset 27, -20
     sw ra, 1312(sp)                     /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 8                      /* control */
     addi ra, zero, 26                   /* control */
@@ -3236,10 +3421,25 @@ duo_speck64_96_encrypt_batch:
     lw s1, 1268(sp)                     /* control */
     lw s0, 1264(sp)                     /* control */
     addi sp, sp, 1328                   /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_96_encrypt_batch, . - duo_speck64_96_encrypt_batch
     duo_record duo_speck64_96_encrypt_batch, "duo_speck64_96_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 4 random words, answers ecad1babddf64cd7"
 
@@ -3247,6 +3447,8 @@ duo_speck64_96_encrypt_batch:
     .balign 4
     .type duo_transpose_in_place.15, %function
 duo_transpose_in_place.15:
+    .cfi_startproc
+    .cfi_return_column 5
     addi a6, zero, 8                    /* control */
     mv t3, a2                           /* spill */
     lui s0, 0x55555                     /* control */
@@ -3551,6 +3753,7 @@ duo_transpose_in_place.15:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_transpose_in_place.15, . - duo_transpose_in_place.15
     duo_record duo_transpose_in_place.15, "routine"
 
@@ -3558,6 +3761,8 @@ duo_transpose_in_place.15:
     .balign 4
     .type duo_enter.16, %function
 duo_enter.16:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t1, 4(a2)                        /* memory boundary.duo:12 */
     lw t2, 12(a2)                       /* memory */
     lw a0, 20(a2)                       /* memory */
@@ -3599,6 +3804,7 @@ duo_enter.16:
     nop                                 /* clear */
     nop                                 /* clear */
     sw t0, 32(sp)                       /* spill */
+    .cfi_offset 5, 32
     sw t1, 36(sp)                       /* spill */
     sw a3, 40(sp)                       /* spill */
     sw a4, 44(sp)                       /* spill */
@@ -3700,6 +3906,7 @@ duo_enter.16:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_enter.16, . - duo_enter.16
     duo_record duo_enter.16, "routine"
 
@@ -3707,6 +3914,8 @@ duo_enter.16:
     .balign 4
     .type duo_replace.17, %function
 duo_replace.17:
+    .cfi_startproc
+    .cfi_return_column 5
     addi t3, zero, 2                    /* control */
 .Lduo_replace.17_1:
     lw t1, 4(a2)                        /* memory batch.duo:70 */
@@ -3762,6 +3971,7 @@ duo_replace.17:
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
     sw t0, 32(sp)                       /* spill */
+    .cfi_offset 5, 32
     sw t3, 36(sp)                       /* spill */
     sw a3, 40(sp)                       /* spill */
     sw a1, 44(sp)                       /* spill */
@@ -3852,6 +4062,7 @@ duo_replace.17:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_replace.17, . - duo_replace.17
     duo_record duo_replace.17, "routine"
 
@@ -3867,20 +4078,35 @@ duo_replace.17:
     .globl duo_speck64_96_encrypt_batch_shares
     .type duo_speck64_96_encrypt_batch_shares, %function
 duo_speck64_96_encrypt_batch_shares:
+    .cfi_startproc
     addi sp, sp, -1200                  /* control duo_speck64.duo:46 */
+    .cfi_def_cfa_offset 1200
     sw s0, 1136(sp)                     /* control */
+    .cfi_offset 8, -64
     sw s1, 1140(sp)                     /* control */
+    .cfi_offset 9, -60
     sw s2, 1144(sp)                     /* control */
+    .cfi_offset 18, -56
     sw s3, 1148(sp)                     /* control */
+    .cfi_offset 19, -52
     sw s4, 1152(sp)                     /* control */
+    .cfi_offset 20, -48
     sw s5, 1156(sp)                     /* control */
+    .cfi_offset 21, -44
     sw s6, 1160(sp)                     /* control */
+    .cfi_offset 22, -40
     sw s7, 1164(sp)                     /* control */
+    .cfi_offset 23, -36
     sw s8, 1168(sp)                     /* control */
+    .cfi_offset 24, -32
     sw s9, 1172(sp)                     /* control */
+    .cfi_offset 25, -28
     sw s10, 1176(sp)                    /* control */
+    .cfi_offset 26, -24
     sw s11, 1180(sp)                    /* control */
+    .cfi_offset 27, -20
     sw ra, 1184(sp)                     /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 8                      /* control */
     addi ra, zero, 20                   /* control */
@@ -4072,10 +4298,25 @@ duo_speck64_96_encrypt_batch_shares:
     lw s1, 1140(sp)                     /* control */
     lw s0, 1136(sp)                     /* control */
     addi sp, sp, 1200                   /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_96_encrypt_batch_shares, . - duo_speck64_96_encrypt_batch_shares
     duo_record duo_speck64_96_encrypt_batch_shares, "duo_speck64_96_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words, answers ecad1babddf64cd7"
 
@@ -4083,6 +4324,8 @@ duo_speck64_96_encrypt_batch_shares:
     .balign 4
     .type duo_leave.19, %function
 duo_leave.19:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t1, 4(a2)                        /* memory rows.duo:24 */
     lw t2, 12(a2)                       /* memory */
     addi t3, zero, 8                    /* control */
@@ -4177,6 +4420,7 @@ duo_reveal.11:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_leave.19, . - duo_leave.19
     duo_record duo_leave.19, "routine", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11
 
@@ -4184,9 +4428,12 @@ duo_reveal.11:
     .balign 4
     .type duo_reveal_sum.20, %function
 duo_reveal_sum.20:
+    .cfi_startproc
+    .cfi_return_column 5
     addi t1, zero, 2                    /* control */
 .Lduo_reveal_sum.20_1:
     sw t0, 32(sp)                       /* spill */
+    .cfi_offset 5, 32
     sw t1, 36(sp)                       /* spill */
     sw t3, 40(sp)                       /* spill */
     sw a6, 44(sp)                       /* spill */
@@ -4375,6 +4622,7 @@ duo_reveal_sum.20:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_reveal_sum.20, . - duo_reveal_sum.20
     duo_record duo_reveal_sum.20, "routine"
 
@@ -4390,20 +4638,35 @@ duo_reveal_sum.20:
     .globl duo_speck64_96_xor_batch
     .type duo_speck64_96_xor_batch, %function
 duo_speck64_96_xor_batch:
+    .cfi_startproc
     addi sp, sp, -1328                  /* control duo_speck64.duo:50 */
+    .cfi_def_cfa_offset 1328
     sw s0, 1264(sp)                     /* control */
+    .cfi_offset 8, -64
     sw s1, 1268(sp)                     /* control */
+    .cfi_offset 9, -60
     sw s2, 1272(sp)                     /* control */
+    .cfi_offset 18, -56
     sw s3, 1276(sp)                     /* control */
+    .cfi_offset 19, -52
     sw s4, 1280(sp)                     /* control */
+    .cfi_offset 20, -48
     sw s5, 1284(sp)                     /* control */
+    .cfi_offset 21, -44
     sw s6, 1288(sp)                     /* control */
+    .cfi_offset 22, -40
     sw s7, 1292(sp)                     /* control */
+    .cfi_offset 23, -36
     sw s8, 1296(sp)                     /* control */
+    .cfi_offset 24, -32
     sw s9, 1300(sp)                     /* control */
+    .cfi_offset 25, -28
     sw s10, 1304(sp)                    /* control */
+    .cfi_offset 26, -24
     sw s11, 1308(sp)                    /* control */
+    .cfi_offset 27, -20
     sw ra, 1312(sp)                     /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 8                      /* control */
     addi ra, zero, 26                   /* control */
@@ -4590,10 +4853,25 @@ duo_speck64_96_xor_batch:
     lw s1, 1268(sp)                     /* control */
     lw s0, 1264(sp)                     /* control */
     addi sp, sp, 1328                   /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_96_xor_batch, . - duo_speck64_96_xor_batch
     duo_record duo_speck64_96_xor_batch, "duo_speck64_96_xor_batch(public out output: [u32; 64], public input: [u32; 64], public counters: [u32; 64], independent keys: [u32; 26]), 4 random words, answers b137904f4a15ed76"
 
@@ -4601,6 +4879,8 @@ duo_speck64_96_xor_batch:
     .balign 4
     .type duo_rounds.22, %function
 duo_rounds.22:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear */
     addi a6, zero, 13                   /* control */
     addi ra, zero, 5                    /* control */
@@ -4613,6 +4893,7 @@ duo_rounds.22:
     nop                                 /* clear */
 .Lduo_rounds.22_1_group:
     sw t0, 8(sp)                        /* spill */
+    .cfi_offset 5, 8
     sw t1, 12(sp)                       /* spill */
     sw t2, 16(sp)                       /* spill */
     or zero, zero, zero                 /* clear */
@@ -4652,6 +4933,7 @@ duo_rounds.22:
     lw a0, 20(sp)                       /* spill */
     lw a1, 24(sp)                       /* spill */
 .Lduo_rounds.22_1:
+    .cfi_restore 5
     lw s1, 200(a2)                      /* memory narrow.duo:12 */
     lw a3, 0(sp)                        /* clear */
     lw a3, 204(a2)                      /* memory */
@@ -4891,6 +5173,7 @@ duo_rounds.22:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_rounds.22, . - duo_rounds.22
     duo_record duo_rounds.22, "routine"
 
@@ -4906,20 +5189,35 @@ duo_rounds.22:
     .globl duo_speck64_96_decrypt_alone
     .type duo_speck64_96_decrypt_alone, %function
 duo_speck64_96_decrypt_alone:
+    .cfi_startproc
     addi sp, sp, -112                   /* control duo_speck64.duo:55 */
+    .cfi_def_cfa_offset 112
     sw s0, 48(sp)                       /* control */
+    .cfi_offset 8, -64
     sw s1, 52(sp)                       /* control */
+    .cfi_offset 9, -60
     sw s2, 56(sp)                       /* control */
+    .cfi_offset 18, -56
     sw s3, 60(sp)                       /* control */
+    .cfi_offset 19, -52
     sw s4, 64(sp)                       /* control */
+    .cfi_offset 20, -48
     sw s5, 68(sp)                       /* control */
+    .cfi_offset 21, -44
     sw s6, 72(sp)                       /* control */
+    .cfi_offset 22, -40
     sw s7, 76(sp)                       /* control */
+    .cfi_offset 23, -36
     sw s8, 80(sp)                       /* control */
+    .cfi_offset 24, -32
     sw s9, 84(sp)                       /* control */
+    .cfi_offset 25, -28
     sw s10, 88(sp)                      /* control */
+    .cfi_offset 26, -24
     sw s11, 92(sp)                      /* control */
+    .cfi_offset 27, -20
     sw ra, 96(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -5037,10 +5335,25 @@ duo_reveal.13:
     lw s1, 52(sp)                       /* control */
     lw s0, 48(sp)                       /* control */
     addi sp, sp, 112                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_96_decrypt_alone, . - duo_speck64_96_decrypt_alone
     duo_record duo_speck64_96_decrypt_alone, "duo_speck64_96_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words, answers 1b43f48efc79f403", duo_reveal.12, duo_reveal.13
 
@@ -5048,6 +5361,8 @@ duo_reveal.13:
     .balign 4
     .type duo_rounds.24, %function
 duo_rounds.24:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear */
     addi a6, zero, 13                   /* control */
     addi ra, zero, 5                    /* control */
@@ -5060,6 +5375,7 @@ duo_rounds.24:
     nop                                 /* clear */
 .Lduo_rounds.24_1_group:
     sw t0, 8(sp)                        /* spill */
+    .cfi_offset 5, 8
     sw t1, 12(sp)                       /* spill */
     sw t2, 16(sp)                       /* spill */
     or zero, zero, zero                 /* clear */
@@ -5099,6 +5415,7 @@ duo_rounds.24:
     lw a0, 20(sp)                       /* spill */
     lw a1, 24(sp)                       /* spill */
 .Lduo_rounds.24_1:
+    .cfi_restore 5
     lw s1, 200(a2)                      /* memory speck.duo:13 */
     lw a3, 0(sp)                        /* clear */
     lw a3, 204(a2)                      /* memory */
@@ -5345,6 +5662,7 @@ duo_rounds.24:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_rounds.24, . - duo_rounds.24
     duo_record duo_rounds.24, "routine"
 
@@ -5360,20 +5678,35 @@ duo_rounds.24:
     .globl duo_speck64_96_decrypt
     .type duo_speck64_96_decrypt, %function
 duo_speck64_96_decrypt:
+    .cfi_startproc
     addi sp, sp, -112                   /* control duo_speck64.duo:61 */
+    .cfi_def_cfa_offset 112
     sw s0, 48(sp)                       /* control */
+    .cfi_offset 8, -64
     sw s1, 52(sp)                       /* control */
+    .cfi_offset 9, -60
     sw s2, 56(sp)                       /* control */
+    .cfi_offset 18, -56
     sw s3, 60(sp)                       /* control */
+    .cfi_offset 19, -52
     sw s4, 64(sp)                       /* control */
+    .cfi_offset 20, -48
     sw s5, 68(sp)                       /* control */
+    .cfi_offset 21, -44
     sw s6, 72(sp)                       /* control */
+    .cfi_offset 22, -40
     sw s7, 76(sp)                       /* control */
+    .cfi_offset 23, -36
     sw s8, 80(sp)                       /* control */
+    .cfi_offset 24, -32
     sw s9, 84(sp)                       /* control */
+    .cfi_offset 25, -28
     sw s10, 88(sp)                      /* control */
+    .cfi_offset 26, -24
     sw s11, 92(sp)                      /* control */
+    .cfi_offset 27, -20
     sw ra, 96(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -5477,10 +5810,25 @@ duo_reveal.15:
     lw s1, 52(sp)                       /* control */
     lw s0, 48(sp)                       /* control */
     addi sp, sp, 112                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_96_decrypt, . - duo_speck64_96_decrypt
     duo_record duo_speck64_96_decrypt, "duo_speck64_96_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words, answers d9d21f42fbbac3a7", duo_reveal.14, duo_reveal.15
 
@@ -5496,20 +5844,35 @@ duo_reveal.15:
     .globl duo_speck64_96_decrypt_shares
     .type duo_speck64_96_decrypt_shares, %function
 duo_speck64_96_decrypt_shares:
+    .cfi_startproc
     addi sp, sp, -112                   /* control duo_speck64.duo:65 */
+    .cfi_def_cfa_offset 112
     sw s0, 48(sp)                       /* control */
+    .cfi_offset 8, -64
     sw s1, 52(sp)                       /* control */
+    .cfi_offset 9, -60
     sw s2, 56(sp)                       /* control */
+    .cfi_offset 18, -56
     sw s3, 60(sp)                       /* control */
+    .cfi_offset 19, -52
     sw s4, 64(sp)                       /* control */
+    .cfi_offset 20, -48
     sw s5, 68(sp)                       /* control */
+    .cfi_offset 21, -44
     sw s6, 72(sp)                       /* control */
+    .cfi_offset 22, -40
     sw s7, 76(sp)                       /* control */
+    .cfi_offset 23, -36
     sw s8, 80(sp)                       /* control */
+    .cfi_offset 24, -32
     sw s9, 84(sp)                       /* control */
+    .cfi_offset 25, -28
     sw s10, 88(sp)                      /* control */
+    .cfi_offset 26, -24
     sw s11, 92(sp)                      /* control */
+    .cfi_offset 27, -20
     sw ra, 96(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -5610,10 +5973,25 @@ duo_speck64_96_decrypt_shares:
     lw s1, 52(sp)                       /* control */
     lw s0, 48(sp)                       /* control */
     addi sp, sp, 112                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_96_decrypt_shares, . - duo_speck64_96_decrypt_shares
     duo_record duo_speck64_96_decrypt_shares, "duo_speck64_96_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words, answers d9d21f42fbbac3a7"
 
@@ -5621,6 +5999,8 @@ duo_speck64_96_decrypt_shares:
     .balign 4
     .type duo_inverse_round.27, %function
 duo_inverse_round.27:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear */
     sw t1, 8(sp)                        /* spill */
     or t1, zero, zero                   /* clear */
@@ -6422,6 +6802,7 @@ duo_inverse_round.27:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_inverse_round.27, . - duo_inverse_round.27
     duo_record duo_inverse_round.27, "routine"
 
@@ -6437,20 +6818,35 @@ duo_inverse_round.27:
     .globl duo_speck64_96_decrypt_batch
     .type duo_speck64_96_decrypt_batch, %function
 duo_speck64_96_decrypt_batch:
+    .cfi_startproc
     addi sp, sp, -1328                  /* control duo_speck64.duo:69 */
+    .cfi_def_cfa_offset 1328
     sw s0, 1264(sp)                     /* control */
+    .cfi_offset 8, -64
     sw s1, 1268(sp)                     /* control */
+    .cfi_offset 9, -60
     sw s2, 1272(sp)                     /* control */
+    .cfi_offset 18, -56
     sw s3, 1276(sp)                     /* control */
+    .cfi_offset 19, -52
     sw s4, 1280(sp)                     /* control */
+    .cfi_offset 20, -48
     sw s5, 1284(sp)                     /* control */
+    .cfi_offset 21, -44
     sw s6, 1288(sp)                     /* control */
+    .cfi_offset 22, -40
     sw s7, 1292(sp)                     /* control */
+    .cfi_offset 23, -36
     sw s8, 1296(sp)                     /* control */
+    .cfi_offset 24, -32
     sw s9, 1300(sp)                     /* control */
+    .cfi_offset 25, -28
     sw s10, 1304(sp)                    /* control */
+    .cfi_offset 26, -24
     sw s11, 1308(sp)                    /* control */
+    .cfi_offset 27, -20
     sw ra, 1312(sp)                     /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 8                      /* control */
     addi ra, zero, 26                   /* control */
@@ -6611,10 +7007,25 @@ duo_speck64_96_decrypt_batch:
     lw s1, 1268(sp)                     /* control */
     lw s0, 1264(sp)                     /* control */
     addi sp, sp, 1328                   /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_96_decrypt_batch, . - duo_speck64_96_decrypt_batch
     duo_record duo_speck64_96_decrypt_batch, "duo_speck64_96_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 4 random words, answers 54f33ea5c44b7f0e"
 
@@ -6630,20 +7041,35 @@ duo_speck64_96_decrypt_batch:
     .globl duo_speck64_96_decrypt_batch_shares
     .type duo_speck64_96_decrypt_batch_shares, %function
 duo_speck64_96_decrypt_batch_shares:
+    .cfi_startproc
     addi sp, sp, -1200                  /* control duo_speck64.duo:74 */
+    .cfi_def_cfa_offset 1200
     sw s0, 1136(sp)                     /* control */
+    .cfi_offset 8, -64
     sw s1, 1140(sp)                     /* control */
+    .cfi_offset 9, -60
     sw s2, 1144(sp)                     /* control */
+    .cfi_offset 18, -56
     sw s3, 1148(sp)                     /* control */
+    .cfi_offset 19, -52
     sw s4, 1152(sp)                     /* control */
+    .cfi_offset 20, -48
     sw s5, 1156(sp)                     /* control */
+    .cfi_offset 21, -44
     sw s6, 1160(sp)                     /* control */
+    .cfi_offset 22, -40
     sw s7, 1164(sp)                     /* control */
+    .cfi_offset 23, -36
     sw s8, 1168(sp)                     /* control */
+    .cfi_offset 24, -32
     sw s9, 1172(sp)                     /* control */
+    .cfi_offset 25, -28
     sw s10, 1176(sp)                    /* control */
+    .cfi_offset 26, -24
     sw s11, 1180(sp)                    /* control */
+    .cfi_offset 27, -20
     sw ra, 1184(sp)                     /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 8                      /* control */
     addi ra, zero, 20                   /* control */
@@ -6808,10 +7234,25 @@ duo_speck64_96_decrypt_batch_shares:
     lw s1, 1140(sp)                     /* control */
     lw s0, 1136(sp)                     /* control */
     addi sp, sp, 1200                   /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_96_decrypt_batch_shares, . - duo_speck64_96_decrypt_batch_shares
     duo_record duo_speck64_96_decrypt_batch_shares, "duo_speck64_96_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words, answers 54f33ea5c44b7f0e"
 
@@ -6827,20 +7268,35 @@ duo_speck64_96_decrypt_batch_shares:
     .globl duo_speck64_128_expand
     .type duo_speck64_128_expand, %function
 duo_speck64_128_expand:
+    .cfi_startproc
     addi sp, sp, -112                   /* control duo_speck64.duo:80 */
+    .cfi_def_cfa_offset 112
     sw s0, 48(sp)                       /* control */
+    .cfi_offset 8, -64
     sw s1, 52(sp)                       /* control */
+    .cfi_offset 9, -60
     sw s2, 56(sp)                       /* control */
+    .cfi_offset 18, -56
     sw s3, 60(sp)                       /* control */
+    .cfi_offset 19, -52
     sw s4, 64(sp)                       /* control */
+    .cfi_offset 20, -48
     sw s5, 68(sp)                       /* control */
+    .cfi_offset 21, -44
     sw s6, 72(sp)                       /* control */
+    .cfi_offset 22, -40
     sw s7, 76(sp)                       /* control */
+    .cfi_offset 23, -36
     sw s8, 80(sp)                       /* control */
+    .cfi_offset 24, -32
     sw s9, 84(sp)                       /* control */
+    .cfi_offset 25, -28
     sw s10, 88(sp)                      /* control */
+    .cfi_offset 26, -24
     sw s11, 92(sp)                      /* control */
+    .cfi_offset 27, -20
     sw ra, 96(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -7122,10 +7578,25 @@ duo_speck64_128_expand:
     lw s1, 52(sp)                       /* control */
     lw s0, 48(sp)                       /* control */
     addi sp, sp, 112                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_128_expand, . - duo_speck64_128_expand
     duo_record duo_speck64_128_expand, "duo_speck64_128_expand(out keys: [u32; 27], independent key: [u32; 4]), 27 random words, answers da4f47d3ed621d2b"
 
@@ -7133,6 +7604,8 @@ duo_speck64_128_expand:
     .balign 4
     .type duo_rounds.31, %function
 duo_rounds.31:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear */
     addi a6, zero, 9                    /* control */
     addi ra, zero, 5                    /* control */
@@ -7145,6 +7618,7 @@ duo_rounds.31:
     nop                                 /* clear */
 .Lduo_rounds.31_1_group:
     sw t0, 8(sp)                        /* spill */
+    .cfi_offset 5, 8
     sw t1, 12(sp)                       /* spill */
     sw a0, 20(sp)                       /* spill */
     sw t2, 16(sp)                       /* spill */
@@ -7183,6 +7657,7 @@ duo_rounds.31:
     lw t2, 16(sp)                       /* spill */
     lw a1, 24(sp)                       /* spill */
 .Lduo_rounds.31_1:
+    .cfi_restore 5
     rori s1, t2, 8                      /* speck.duo:7 */
     lw a3, 0(a2)                        /* memory narrow.duo:12 */
     rori a4, t1, 8                      /* speck.duo:7 */
@@ -7513,6 +7988,7 @@ duo_rounds.31:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_rounds.31, . - duo_rounds.31
     duo_record duo_rounds.31, "routine"
 
@@ -7528,20 +8004,35 @@ duo_rounds.31:
     .globl duo_speck64_128_encrypt_alone
     .type duo_speck64_128_encrypt_alone, %function
 duo_speck64_128_encrypt_alone:
+    .cfi_startproc
     addi sp, sp, -112                   /* control duo_speck64.duo:84 */
+    .cfi_def_cfa_offset 112
     sw s0, 48(sp)                       /* control */
+    .cfi_offset 8, -64
     sw s1, 52(sp)                       /* control */
+    .cfi_offset 9, -60
     sw s2, 56(sp)                       /* control */
+    .cfi_offset 18, -56
     sw s3, 60(sp)                       /* control */
+    .cfi_offset 19, -52
     sw s4, 64(sp)                       /* control */
+    .cfi_offset 20, -48
     sw s5, 68(sp)                       /* control */
+    .cfi_offset 21, -44
     sw s6, 72(sp)                       /* control */
+    .cfi_offset 22, -40
     sw s7, 76(sp)                       /* control */
+    .cfi_offset 23, -36
     sw s8, 80(sp)                       /* control */
+    .cfi_offset 24, -32
     sw s9, 84(sp)                       /* control */
+    .cfi_offset 25, -28
     sw s10, 88(sp)                      /* control */
+    .cfi_offset 26, -24
     sw s11, 92(sp)                      /* control */
+    .cfi_offset 27, -20
     sw ra, 96(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -7659,10 +8150,25 @@ duo_reveal.17:
     lw s1, 52(sp)                       /* control */
     lw s0, 48(sp)                       /* control */
     addi sp, sp, 112                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_128_encrypt_alone, . - duo_speck64_128_encrypt_alone
     duo_record duo_speck64_128_encrypt_alone, "duo_speck64_128_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words, answers 5015c62cca33f7b6", duo_reveal.16, duo_reveal.17
 
@@ -7670,6 +8176,8 @@ duo_reveal.17:
     .balign 4
     .type duo_rounds.33, %function
 duo_rounds.33:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear */
     addi a6, zero, 9                    /* control */
     addi ra, zero, 5                    /* control */
@@ -7682,6 +8190,7 @@ duo_rounds.33:
     nop                                 /* clear */
 .Lduo_rounds.33_1_group:
     sw t0, 8(sp)                        /* spill */
+    .cfi_offset 5, 8
     sw t1, 12(sp)                       /* spill */
     sw a0, 20(sp)                       /* spill */
     sw t2, 16(sp)                       /* spill */
@@ -7720,6 +8229,7 @@ duo_rounds.33:
     lw t2, 16(sp)                       /* spill */
     lw a1, 24(sp)                       /* spill */
 .Lduo_rounds.33_1:
+    .cfi_restore 5
     rori s1, t2, 8                      /* speck.duo:7 */
     slli a3, a1, 1
     rori a4, t1, 8
@@ -8045,6 +8555,7 @@ duo_rounds.33:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_rounds.33, . - duo_rounds.33
     duo_record duo_rounds.33, "routine"
 
@@ -8060,20 +8571,35 @@ duo_rounds.33:
     .globl duo_speck64_128_encrypt
     .type duo_speck64_128_encrypt, %function
 duo_speck64_128_encrypt:
+    .cfi_startproc
     addi sp, sp, -112                   /* control duo_speck64.duo:90 */
+    .cfi_def_cfa_offset 112
     sw s0, 48(sp)                       /* control */
+    .cfi_offset 8, -64
     sw s1, 52(sp)                       /* control */
+    .cfi_offset 9, -60
     sw s2, 56(sp)                       /* control */
+    .cfi_offset 18, -56
     sw s3, 60(sp)                       /* control */
+    .cfi_offset 19, -52
     sw s4, 64(sp)                       /* control */
+    .cfi_offset 20, -48
     sw s5, 68(sp)                       /* control */
+    .cfi_offset 21, -44
     sw s6, 72(sp)                       /* control */
+    .cfi_offset 22, -40
     sw s7, 76(sp)                       /* control */
+    .cfi_offset 23, -36
     sw s8, 80(sp)                       /* control */
+    .cfi_offset 24, -32
     sw s9, 84(sp)                       /* control */
+    .cfi_offset 25, -28
     sw s10, 88(sp)                      /* control */
+    .cfi_offset 26, -24
     sw s11, 92(sp)                      /* control */
+    .cfi_offset 27, -20
     sw ra, 96(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -8178,10 +8704,25 @@ duo_reveal.19:
     lw s1, 52(sp)                       /* control */
     lw s0, 48(sp)                       /* control */
     addi sp, sp, 112                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_128_encrypt, . - duo_speck64_128_encrypt
     duo_record duo_speck64_128_encrypt, "duo_speck64_128_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words, answers 65ef6b333eb2692c", duo_reveal.18, duo_reveal.19
 
@@ -8197,20 +8738,35 @@ duo_reveal.19:
     .globl duo_speck64_128_encrypt_shares
     .type duo_speck64_128_encrypt_shares, %function
 duo_speck64_128_encrypt_shares:
+    .cfi_startproc
     addi sp, sp, -112                   /* control duo_speck64.duo:94 */
+    .cfi_def_cfa_offset 112
     sw s0, 48(sp)                       /* control */
+    .cfi_offset 8, -64
     sw s1, 52(sp)                       /* control */
+    .cfi_offset 9, -60
     sw s2, 56(sp)                       /* control */
+    .cfi_offset 18, -56
     sw s3, 60(sp)                       /* control */
+    .cfi_offset 19, -52
     sw s4, 64(sp)                       /* control */
+    .cfi_offset 20, -48
     sw s5, 68(sp)                       /* control */
+    .cfi_offset 21, -44
     sw s6, 72(sp)                       /* control */
+    .cfi_offset 22, -40
     sw s7, 76(sp)                       /* control */
+    .cfi_offset 23, -36
     sw s8, 80(sp)                       /* control */
+    .cfi_offset 24, -32
     sw s9, 84(sp)                       /* control */
+    .cfi_offset 25, -28
     sw s10, 88(sp)                      /* control */
+    .cfi_offset 26, -24
     sw s11, 92(sp)                      /* control */
+    .cfi_offset 27, -20
     sw ra, 96(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -8310,10 +8866,25 @@ duo_speck64_128_encrypt_shares:
     lw s1, 52(sp)                       /* control */
     lw s0, 48(sp)                       /* control */
     addi sp, sp, 112                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_128_encrypt_shares, . - duo_speck64_128_encrypt_shares
     duo_record duo_speck64_128_encrypt_shares, "duo_speck64_128_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words, answers 65ef6b333eb2692c"
 
@@ -8329,20 +8900,35 @@ duo_speck64_128_encrypt_shares:
     .globl duo_speck64_128_encrypt_batch
     .type duo_speck64_128_encrypt_batch, %function
 duo_speck64_128_encrypt_batch:
+    .cfi_startproc
     addi sp, sp, -1328                  /* control duo_speck64.duo:98 */
+    .cfi_def_cfa_offset 1328
     sw s0, 1264(sp)                     /* control */
+    .cfi_offset 8, -64
     sw s1, 1268(sp)                     /* control */
+    .cfi_offset 9, -60
     sw s2, 1272(sp)                     /* control */
+    .cfi_offset 18, -56
     sw s3, 1276(sp)                     /* control */
+    .cfi_offset 19, -52
     sw s4, 1280(sp)                     /* control */
+    .cfi_offset 20, -48
     sw s5, 1284(sp)                     /* control */
+    .cfi_offset 21, -44
     sw s6, 1288(sp)                     /* control */
+    .cfi_offset 22, -40
     sw s7, 1292(sp)                     /* control */
+    .cfi_offset 23, -36
     sw s8, 1296(sp)                     /* control */
+    .cfi_offset 24, -32
     sw s9, 1300(sp)                     /* control */
+    .cfi_offset 25, -28
     sw s10, 1304(sp)                    /* control */
+    .cfi_offset 26, -24
     sw s11, 1308(sp)                    /* control */
+    .cfi_offset 27, -20
     sw ra, 1312(sp)                     /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 8                      /* control */
     addi ra, zero, 26                   /* control */
@@ -8530,10 +9116,25 @@ duo_speck64_128_encrypt_batch:
     lw s1, 1268(sp)                     /* control */
     lw s0, 1264(sp)                     /* control */
     addi sp, sp, 1328                   /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_128_encrypt_batch, . - duo_speck64_128_encrypt_batch
     duo_record duo_speck64_128_encrypt_batch, "duo_speck64_128_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 4 random words, answers 2eb2a9289295b841"
 
@@ -8549,20 +9150,35 @@ duo_speck64_128_encrypt_batch:
     .globl duo_speck64_128_encrypt_batch_shares
     .type duo_speck64_128_encrypt_batch_shares, %function
 duo_speck64_128_encrypt_batch_shares:
+    .cfi_startproc
     addi sp, sp, -1200                  /* control duo_speck64.duo:103 */
+    .cfi_def_cfa_offset 1200
     sw s0, 1136(sp)                     /* control */
+    .cfi_offset 8, -64
     sw s1, 1140(sp)                     /* control */
+    .cfi_offset 9, -60
     sw s2, 1144(sp)                     /* control */
+    .cfi_offset 18, -56
     sw s3, 1148(sp)                     /* control */
+    .cfi_offset 19, -52
     sw s4, 1152(sp)                     /* control */
+    .cfi_offset 20, -48
     sw s5, 1156(sp)                     /* control */
+    .cfi_offset 21, -44
     sw s6, 1160(sp)                     /* control */
+    .cfi_offset 22, -40
     sw s7, 1164(sp)                     /* control */
+    .cfi_offset 23, -36
     sw s8, 1168(sp)                     /* control */
+    .cfi_offset 24, -32
     sw s9, 1172(sp)                     /* control */
+    .cfi_offset 25, -28
     sw s10, 1176(sp)                    /* control */
+    .cfi_offset 26, -24
     sw s11, 1180(sp)                    /* control */
+    .cfi_offset 27, -20
     sw ra, 1184(sp)                     /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 8                      /* control */
     addi ra, zero, 20                   /* control */
@@ -8754,10 +9370,25 @@ duo_speck64_128_encrypt_batch_shares:
     lw s1, 1140(sp)                     /* control */
     lw s0, 1136(sp)                     /* control */
     addi sp, sp, 1200                   /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_128_encrypt_batch_shares, . - duo_speck64_128_encrypt_batch_shares
     duo_record duo_speck64_128_encrypt_batch_shares, "duo_speck64_128_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words, answers 2eb2a9289295b841"
 
@@ -8773,20 +9404,35 @@ duo_speck64_128_encrypt_batch_shares:
     .globl duo_speck64_128_xor_batch
     .type duo_speck64_128_xor_batch, %function
 duo_speck64_128_xor_batch:
+    .cfi_startproc
     addi sp, sp, -1328                  /* control duo_speck64.duo:107 */
+    .cfi_def_cfa_offset 1328
     sw s0, 1264(sp)                     /* control */
+    .cfi_offset 8, -64
     sw s1, 1268(sp)                     /* control */
+    .cfi_offset 9, -60
     sw s2, 1272(sp)                     /* control */
+    .cfi_offset 18, -56
     sw s3, 1276(sp)                     /* control */
+    .cfi_offset 19, -52
     sw s4, 1280(sp)                     /* control */
+    .cfi_offset 20, -48
     sw s5, 1284(sp)                     /* control */
+    .cfi_offset 21, -44
     sw s6, 1288(sp)                     /* control */
+    .cfi_offset 22, -40
     sw s7, 1292(sp)                     /* control */
+    .cfi_offset 23, -36
     sw s8, 1296(sp)                     /* control */
+    .cfi_offset 24, -32
     sw s9, 1300(sp)                     /* control */
+    .cfi_offset 25, -28
     sw s10, 1304(sp)                    /* control */
+    .cfi_offset 26, -24
     sw s11, 1308(sp)                    /* control */
+    .cfi_offset 27, -20
     sw ra, 1312(sp)                     /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 8                      /* control */
     addi ra, zero, 26                   /* control */
@@ -8973,10 +9619,25 @@ duo_speck64_128_xor_batch:
     lw s1, 1268(sp)                     /* control */
     lw s0, 1264(sp)                     /* control */
     addi sp, sp, 1328                   /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_128_xor_batch, . - duo_speck64_128_xor_batch
     duo_record duo_speck64_128_xor_batch, "duo_speck64_128_xor_batch(public out output: [u32; 64], public input: [u32; 64], public counters: [u32; 64], independent keys: [u32; 27]), 4 random words, answers 713d7ca6562143d8"
 
@@ -8984,6 +9645,8 @@ duo_speck64_128_xor_batch:
     .balign 4
     .type duo_rounds.39, %function
 duo_rounds.39:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear */
     addi a6, zero, 9                    /* control */
     addi ra, zero, 5                    /* control */
@@ -8996,6 +9659,7 @@ duo_rounds.39:
     nop                                 /* clear */
 .Lduo_rounds.39_1_group:
     sw t0, 8(sp)                        /* spill */
+    .cfi_offset 5, 8
     sw t1, 12(sp)                       /* spill */
     sw t2, 16(sp)                       /* spill */
     or zero, zero, zero                 /* clear */
@@ -9035,6 +9699,7 @@ duo_rounds.39:
     lw a0, 20(sp)                       /* spill */
     lw a1, 24(sp)                       /* spill */
 .Lduo_rounds.39_1:
+    .cfi_restore 5
     lw s1, 208(a2)                      /* memory narrow.duo:12 */
     lw a3, 0(sp)                        /* clear */
     lw a3, 212(a2)                      /* memory */
@@ -9399,6 +10064,7 @@ duo_rounds.39:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_rounds.39, . - duo_rounds.39
     duo_record duo_rounds.39, "routine"
 
@@ -9414,20 +10080,35 @@ duo_rounds.39:
     .globl duo_speck64_128_decrypt_alone
     .type duo_speck64_128_decrypt_alone, %function
 duo_speck64_128_decrypt_alone:
+    .cfi_startproc
     addi sp, sp, -112                   /* control duo_speck64.duo:112 */
+    .cfi_def_cfa_offset 112
     sw s0, 48(sp)                       /* control */
+    .cfi_offset 8, -64
     sw s1, 52(sp)                       /* control */
+    .cfi_offset 9, -60
     sw s2, 56(sp)                       /* control */
+    .cfi_offset 18, -56
     sw s3, 60(sp)                       /* control */
+    .cfi_offset 19, -52
     sw s4, 64(sp)                       /* control */
+    .cfi_offset 20, -48
     sw s5, 68(sp)                       /* control */
+    .cfi_offset 21, -44
     sw s6, 72(sp)                       /* control */
+    .cfi_offset 22, -40
     sw s7, 76(sp)                       /* control */
+    .cfi_offset 23, -36
     sw s8, 80(sp)                       /* control */
+    .cfi_offset 24, -32
     sw s9, 84(sp)                       /* control */
+    .cfi_offset 25, -28
     sw s10, 88(sp)                      /* control */
+    .cfi_offset 26, -24
     sw s11, 92(sp)                      /* control */
+    .cfi_offset 27, -20
     sw ra, 96(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -9546,10 +10227,25 @@ duo_reveal.21:
     lw s1, 52(sp)                       /* control */
     lw s0, 48(sp)                       /* control */
     addi sp, sp, 112                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_128_decrypt_alone, . - duo_speck64_128_decrypt_alone
     duo_record duo_speck64_128_decrypt_alone, "duo_speck64_128_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words, answers 44ff95dd5f094723", duo_reveal.20, duo_reveal.21
 
@@ -9557,6 +10253,8 @@ duo_reveal.21:
     .balign 4
     .type duo_rounds.41, %function
 duo_rounds.41:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear */
     addi a6, zero, 9                    /* control */
     addi ra, zero, 5                    /* control */
@@ -9569,6 +10267,7 @@ duo_rounds.41:
     nop                                 /* clear */
 .Lduo_rounds.41_1_group:
     sw t0, 8(sp)                        /* spill */
+    .cfi_offset 5, 8
     sw t1, 12(sp)                       /* spill */
     sw t2, 16(sp)                       /* spill */
     or zero, zero, zero                 /* clear */
@@ -9608,6 +10307,7 @@ duo_rounds.41:
     lw a0, 20(sp)                       /* spill */
     lw a1, 24(sp)                       /* spill */
 .Lduo_rounds.41_1:
+    .cfi_restore 5
     lw s1, 208(a2)                      /* memory speck.duo:13 */
     lw a3, 0(sp)                        /* clear */
     lw a3, 212(a2)                      /* memory */
@@ -9973,6 +10673,7 @@ duo_rounds.41:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_rounds.41, . - duo_rounds.41
     duo_record duo_rounds.41, "routine"
 
@@ -9988,20 +10689,35 @@ duo_rounds.41:
     .globl duo_speck64_128_decrypt
     .type duo_speck64_128_decrypt, %function
 duo_speck64_128_decrypt:
+    .cfi_startproc
     addi sp, sp, -112                   /* control duo_speck64.duo:118 */
+    .cfi_def_cfa_offset 112
     sw s0, 48(sp)                       /* control */
+    .cfi_offset 8, -64
     sw s1, 52(sp)                       /* control */
+    .cfi_offset 9, -60
     sw s2, 56(sp)                       /* control */
+    .cfi_offset 18, -56
     sw s3, 60(sp)                       /* control */
+    .cfi_offset 19, -52
     sw s4, 64(sp)                       /* control */
+    .cfi_offset 20, -48
     sw s5, 68(sp)                       /* control */
+    .cfi_offset 21, -44
     sw s6, 72(sp)                       /* control */
+    .cfi_offset 22, -40
     sw s7, 76(sp)                       /* control */
+    .cfi_offset 23, -36
     sw s8, 80(sp)                       /* control */
+    .cfi_offset 24, -32
     sw s9, 84(sp)                       /* control */
+    .cfi_offset 25, -28
     sw s10, 88(sp)                      /* control */
+    .cfi_offset 26, -24
     sw s11, 92(sp)                      /* control */
+    .cfi_offset 27, -20
     sw ra, 96(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -10105,10 +10821,25 @@ duo_reveal.23:
     lw s1, 52(sp)                       /* control */
     lw s0, 48(sp)                       /* control */
     addi sp, sp, 112                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_128_decrypt, . - duo_speck64_128_decrypt
     duo_record duo_speck64_128_decrypt, "duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words, answers e6ddc97759cd198e", duo_reveal.22, duo_reveal.23
 
@@ -10124,20 +10855,35 @@ duo_reveal.23:
     .globl duo_speck64_128_decrypt_shares
     .type duo_speck64_128_decrypt_shares, %function
 duo_speck64_128_decrypt_shares:
+    .cfi_startproc
     addi sp, sp, -112                   /* control duo_speck64.duo:122 */
+    .cfi_def_cfa_offset 112
     sw s0, 48(sp)                       /* control */
+    .cfi_offset 8, -64
     sw s1, 52(sp)                       /* control */
+    .cfi_offset 9, -60
     sw s2, 56(sp)                       /* control */
+    .cfi_offset 18, -56
     sw s3, 60(sp)                       /* control */
+    .cfi_offset 19, -52
     sw s4, 64(sp)                       /* control */
+    .cfi_offset 20, -48
     sw s5, 68(sp)                       /* control */
+    .cfi_offset 21, -44
     sw s6, 72(sp)                       /* control */
+    .cfi_offset 22, -40
     sw s7, 76(sp)                       /* control */
+    .cfi_offset 23, -36
     sw s8, 80(sp)                       /* control */
+    .cfi_offset 24, -32
     sw s9, 84(sp)                       /* control */
+    .cfi_offset 25, -28
     sw s10, 88(sp)                      /* control */
+    .cfi_offset 26, -24
     sw s11, 92(sp)                      /* control */
+    .cfi_offset 27, -20
     sw ra, 96(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -10238,10 +10984,25 @@ duo_speck64_128_decrypt_shares:
     lw s1, 52(sp)                       /* control */
     lw s0, 48(sp)                       /* control */
     addi sp, sp, 112                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_128_decrypt_shares, . - duo_speck64_128_decrypt_shares
     duo_record duo_speck64_128_decrypt_shares, "duo_speck64_128_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words, answers e6ddc97759cd198e"
 
@@ -10257,20 +11018,35 @@ duo_speck64_128_decrypt_shares:
     .globl duo_speck64_128_decrypt_batch
     .type duo_speck64_128_decrypt_batch, %function
 duo_speck64_128_decrypt_batch:
+    .cfi_startproc
     addi sp, sp, -1328                  /* control duo_speck64.duo:126 */
+    .cfi_def_cfa_offset 1328
     sw s0, 1264(sp)                     /* control */
+    .cfi_offset 8, -64
     sw s1, 1268(sp)                     /* control */
+    .cfi_offset 9, -60
     sw s2, 1272(sp)                     /* control */
+    .cfi_offset 18, -56
     sw s3, 1276(sp)                     /* control */
+    .cfi_offset 19, -52
     sw s4, 1280(sp)                     /* control */
+    .cfi_offset 20, -48
     sw s5, 1284(sp)                     /* control */
+    .cfi_offset 21, -44
     sw s6, 1288(sp)                     /* control */
+    .cfi_offset 22, -40
     sw s7, 1292(sp)                     /* control */
+    .cfi_offset 23, -36
     sw s8, 1296(sp)                     /* control */
+    .cfi_offset 24, -32
     sw s9, 1300(sp)                     /* control */
+    .cfi_offset 25, -28
     sw s10, 1304(sp)                    /* control */
+    .cfi_offset 26, -24
     sw s11, 1308(sp)                    /* control */
+    .cfi_offset 27, -20
     sw ra, 1312(sp)                     /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 8                      /* control */
     addi ra, zero, 26                   /* control */
@@ -10431,10 +11207,25 @@ duo_speck64_128_decrypt_batch:
     lw s1, 1268(sp)                     /* control */
     lw s0, 1264(sp)                     /* control */
     addi sp, sp, 1328                   /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_128_decrypt_batch, . - duo_speck64_128_decrypt_batch
     duo_record duo_speck64_128_decrypt_batch, "duo_speck64_128_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 4 random words, answers 3fad2b2c86c05380"
 
@@ -10450,20 +11241,35 @@ duo_speck64_128_decrypt_batch:
     .globl duo_speck64_128_decrypt_batch_shares
     .type duo_speck64_128_decrypt_batch_shares, %function
 duo_speck64_128_decrypt_batch_shares:
+    .cfi_startproc
     addi sp, sp, -1200                  /* control duo_speck64.duo:131 */
+    .cfi_def_cfa_offset 1200
     sw s0, 1136(sp)                     /* control */
+    .cfi_offset 8, -64
     sw s1, 1140(sp)                     /* control */
+    .cfi_offset 9, -60
     sw s2, 1144(sp)                     /* control */
+    .cfi_offset 18, -56
     sw s3, 1148(sp)                     /* control */
+    .cfi_offset 19, -52
     sw s4, 1152(sp)                     /* control */
+    .cfi_offset 20, -48
     sw s5, 1156(sp)                     /* control */
+    .cfi_offset 21, -44
     sw s6, 1160(sp)                     /* control */
+    .cfi_offset 22, -40
     sw s7, 1164(sp)                     /* control */
+    .cfi_offset 23, -36
     sw s8, 1168(sp)                     /* control */
+    .cfi_offset 24, -32
     sw s9, 1172(sp)                     /* control */
+    .cfi_offset 25, -28
     sw s10, 1176(sp)                    /* control */
+    .cfi_offset 26, -24
     sw s11, 1180(sp)                    /* control */
+    .cfi_offset 27, -20
     sw ra, 1184(sp)                     /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 8                      /* control */
     addi ra, zero, 20                   /* control */
@@ -10628,10 +11434,25 @@ duo_speck64_128_decrypt_batch_shares:
     lw s1, 1140(sp)                     /* control */
     lw s0, 1136(sp)                     /* control */
     addi sp, sp, 1200                   /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_128_decrypt_batch_shares, . - duo_speck64_128_decrypt_batch_shares
     duo_record duo_speck64_128_decrypt_batch_shares, "duo_speck64_128_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words, answers 3fad2b2c86c05380"
 

@@ -11,6 +11,14 @@
     .option push
     .option norvc
     .option norelax
+#if defined(__clang__) || defined(__linux__)
+    .pushsection .note.GNU-stack, "", %progbits
+    .popsection
+#endif
+    .cfi_sections .debug_frame
+#if (defined(__PIC__) || defined(__ARM_ROPI)) && !defined(DUO_FIXED_ADDRESS)
+#error "This code from duomask is not position-independent. Define DUO_FIXED_ADDRESS if it runs where it is linked"
+#endif
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -95,6 +103,8 @@ duo_call.leave:
     .balign 4
     .type duo_key_sub_word.0, %function
 duo_key_sub_word.0:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear tower.duo:63 */
     xor s1, t1, t2
     srli a4, t2, 7                      /* tower.duo:29 */
@@ -588,6 +598,7 @@ duo_key_sub_word.0:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_key_sub_word.0, . - duo_key_sub_word.0
     duo_record duo_key_sub_word.0, "routine"
 
@@ -595,6 +606,8 @@ duo_key_sub_word.0:
     .balign 4
     .type duo_chain.1, %function
 duo_chain.1:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear schedule.duo:35 */
     lw a0, 0(a2)                        /* memory */
     lw a3, 8(a2)                        /* memory */
@@ -651,6 +664,7 @@ duo_chain.1:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_chain.1, . - duo_chain.1
     duo_record duo_chain.1, "routine"
 
@@ -658,6 +672,8 @@ duo_chain.1:
     .balign 4
     .type duo_transpose.2, %function
 duo_transpose.2:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear fixsliced.duo:27 */
     srli s9, t1, 1
     xor s10, s9, t2
@@ -815,6 +831,7 @@ duo_transpose.2:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_transpose.2, . - duo_transpose.2
     duo_record duo_transpose.2, "routine"
 
@@ -822,6 +839,8 @@ duo_transpose.2:
     .balign 4
     .type duo_store.3, %function
 duo_store.3:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t1, 0(a6)                        /* memory fixsliced.duo:53 */
     lw s1, 24(a6)                       /* memory */
     lw a0, 4(a6)                        /* memory */
@@ -897,6 +916,7 @@ duo_store.3:
     xor t5, s3, a2
     xor s3, t6, a2
     sw t0, 460(sp)                      /* spill */
+    .cfi_offset 5, 460
     mv t1, t2                           /* spill */
     or a3, zero, zero                   /* clear */
     mv a3, a4                           /* spill */
@@ -972,6 +992,7 @@ duo_store.3:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_store.3, . - duo_store.3
     duo_record duo_store.3, "routine"
 
@@ -987,20 +1008,35 @@ duo_store.3:
     .globl duo_aes128_expand
     .type duo_aes128_expand, %function
 duo_aes128_expand:
+    .cfi_startproc
     addi sp, sp, -944                   /* control duo_aes.duo:22 */
+    .cfi_def_cfa_offset 944
     sw s0, 880(sp)                      /* control */
+    .cfi_offset 8, -64
     sw s1, 884(sp)                      /* control */
+    .cfi_offset 9, -60
     sw s2, 888(sp)                      /* control */
+    .cfi_offset 18, -56
     sw s3, 892(sp)                      /* control */
+    .cfi_offset 19, -52
     sw s4, 896(sp)                      /* control */
+    .cfi_offset 20, -48
     sw s5, 900(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 904(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 908(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 912(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 916(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 920(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 924(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 928(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -1289,10 +1325,25 @@ duo_aes128_expand:
     lw s1, 884(sp)                      /* control */
     lw s0, 880(sp)                      /* control */
     addi sp, sp, 944                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes128_expand, . - duo_aes128_expand
     duo_record duo_aes128_expand, "duo_aes128_expand(out keys: [[u32; 8]; 11] under 4 masks, independent key: [u32; 4]), 7 random words, answers 2a3dc14fc635c0fc"
 
@@ -1308,17 +1359,29 @@ duo_aes128_expand:
     .globl duo_aes128_remask
     .type duo_aes128_remask, %function
 duo_aes128_remask:
+    .cfi_startproc
     addi sp, sp, -96                    /* control duo_aes.duo:27 */
+    .cfi_def_cfa_offset 96
     sw s0, 48(sp)                       /* control */
+    .cfi_offset 8, -48
     sw s1, 52(sp)                       /* control */
+    .cfi_offset 9, -44
     sw s2, 56(sp)                       /* control */
+    .cfi_offset 18, -40
     sw s3, 60(sp)                       /* control */
+    .cfi_offset 19, -36
     sw s4, 64(sp)                       /* control */
+    .cfi_offset 20, -32
     sw s5, 68(sp)                       /* control */
+    .cfi_offset 21, -28
     sw s6, 72(sp)                       /* control */
+    .cfi_offset 22, -24
     sw s7, 76(sp)                       /* control */
+    .cfi_offset 23, -20
     sw s8, 80(sp)                       /* control */
+    .cfi_offset 24, -16
     sw ra, 84(sp)                       /* control */
+    .cfi_offset 1, -12
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -1460,10 +1523,22 @@ duo_aes128_remask:
     lw s1, 52(sp)                       /* control */
     lw s0, 48(sp)                       /* control */
     addi sp, sp, 96                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes128_remask, . - duo_aes128_remask
     duo_record duo_aes128_remask, "duo_aes128_remask(independent inout keys: [[u32; 8]; 11] under 4 masks), 4 random words, answers 159dab3f0b249b71"
 
@@ -1471,6 +1546,8 @@ duo_aes128_remask:
     .balign 4
     .type duo_transpose.6, %function
 duo_transpose.6:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear fixsliced.duo:27 */
     srli t4, t1, 1
     xor t4, t2, t4
@@ -1554,6 +1631,7 @@ duo_transpose.6:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_transpose.6, . - duo_transpose.6
     duo_record duo_transpose.6, "routine"
 
@@ -1561,6 +1639,8 @@ duo_transpose.6:
     .balign 4
     .type duo_enter.7, %function
 duo_enter.7:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t1, 0(a2)                        /* memory fixsliced.duo:43 */
     lw t2, 16(a2)                       /* memory */
     lw a0, 4(a2)                        /* memory */
@@ -1570,6 +1650,7 @@ duo_enter.7:
     lw a5, 12(a2)                       /* memory */
     lw a7, 28(a2)                       /* memory */
     sw t0, 460(sp)                      /* spill */
+    .cfi_offset 5, 460
     sw a6, 464(sp)                      /* spill */
     jal t0, duo_transpose.6             /* control */
     nop                                 /* clear */
@@ -1613,6 +1694,7 @@ duo_enter.7:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_enter.7, . - duo_enter.7
     duo_record duo_enter.7, "routine"
 
@@ -1620,6 +1702,8 @@ duo_enter.7:
     .balign 4
     .type duo_start.8, %function
 duo_start.8:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t1, 4(a2)                        /* memory fixsliced.duo:135 */
     lw t2, 12(a2)                       /* memory */
     lw a0, 20(a2)                       /* memory */
@@ -1674,6 +1758,7 @@ duo_start.8:
     sw s3, 188(sp)                      /* memory */
     sw s7, 88(sp)                       /* memory */
     sw t0, 460(sp)                      /* spill */
+    .cfi_offset 5, 460
     xor t0, s9, a5
     sw t0, 192(sp)                      /* memory */
     sw s11, 464(sp)                     /* spill */
@@ -2708,6 +2793,7 @@ duo_start.8:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_start.8, . - duo_start.8
     duo_record duo_start.8, "routine"
 
@@ -2715,6 +2801,8 @@ duo_start.8:
     .balign 4
     .type duo_sub_bytes.9, %function
 duo_sub_bytes.9:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t1, 0(a2)                        /* memory sbox.duo:66 */
     lw s1, 8(a2)                        /* memory */
     lw a0, 16(a2)                       /* memory */
@@ -2774,6 +2862,7 @@ duo_sub_bytes.9:
     xor t4, s2, a0                      /* sbox.duo:32 */
     xor t6, t4, t6
     sw t0, 460(sp)                      /* spill */
+    .cfi_offset 5, 460
     and t0, t6, a4
     xor t0, s7, t0
     xor t0, t0, a7
@@ -3024,6 +3113,7 @@ duo_sub_bytes.9:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_sub_bytes.9, . - duo_sub_bytes.9
     duo_record duo_sub_bytes.9, "routine"
 
@@ -3031,6 +3121,8 @@ duo_sub_bytes.9:
     .balign 4
     .type duo_mix.10, %function
 duo_mix.10:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t1, 0(a2)                        /* memory fixsliced.duo:103 */
     lw s1, 8(a2)                        /* memory */
     lw a0, 16(a2)                       /* memory */
@@ -3263,6 +3355,7 @@ duo_mix.10:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_mix.10, . - duo_mix.10
     duo_record duo_mix.10, "routine"
 
@@ -3270,6 +3363,8 @@ duo_mix.10:
     .balign 4
     .type duo_mix.11, %function
 duo_mix.11:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t1, 0(a2)                        /* memory fixsliced.duo:103 */
     lw s1, 8(a2)                        /* memory */
     lw a0, 16(a2)                       /* memory */
@@ -3450,6 +3545,7 @@ duo_mix.11:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_mix.11, . - duo_mix.11
     duo_record duo_mix.11, "routine"
 
@@ -3457,6 +3553,8 @@ duo_mix.11:
     .balign 4
     .type duo_mix.12, %function
 duo_mix.12:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t1, 0(a2)                        /* memory fixsliced.duo:103 */
     lw s1, 8(a2)                        /* memory */
     lw a0, 16(a2)                       /* memory */
@@ -3689,6 +3787,7 @@ duo_mix.12:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_mix.12, . - duo_mix.12
     duo_record duo_mix.12, "routine"
 
@@ -3696,6 +3795,8 @@ duo_mix.12:
     .balign 4
     .type duo_mix.13, %function
 duo_mix.13:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t1, 0(a2)                        /* memory fixsliced.duo:103 */
     lw s1, 8(a2)                        /* memory */
     lw a0, 16(a2)                       /* memory */
@@ -3824,6 +3925,7 @@ duo_mix.13:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_mix.13, . - duo_mix.13
     duo_record duo_mix.13, "routine"
 
@@ -3831,6 +3933,8 @@ duo_mix.13:
     .balign 4
     .type duo_finish.14, %function
 duo_finish.14:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t1, 0(a2)                        /* memory fixsliced.duo:141 */
     lw t2, 8(a2)                        /* memory */
     lw a0, 16(a2)                       /* memory */
@@ -3881,6 +3985,7 @@ duo_reveal.6:
 duo_reveal.7:
     xor a7, a7, a1
     sw t0, 460(sp)                      /* spill */
+    .cfi_offset 5, 460
     mv a1, s1                           /* spill */
     or zero, zero, zero                 /* clear */
     jal t0, duo_transpose.6             /* control */
@@ -3918,6 +4023,7 @@ duo_reveal.7:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_finish.14, . - duo_finish.14
     duo_record duo_finish.14, "routine", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3, duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
@@ -3933,20 +4039,35 @@ duo_reveal.7:
     .globl duo_aes128_encrypt_batch
     .type duo_aes128_encrypt_batch, %function
 duo_aes128_encrypt_batch:
+    .cfi_startproc
     addi sp, sp, -656                   /* control duo_aes.duo:31 */
+    .cfi_def_cfa_offset 656
     sw s0, 592(sp)                      /* control */
+    .cfi_offset 8, -64
     sw s1, 596(sp)                      /* control */
+    .cfi_offset 9, -60
     sw s2, 600(sp)                      /* control */
+    .cfi_offset 18, -56
     sw s3, 604(sp)                      /* control */
+    .cfi_offset 19, -52
     sw s4, 608(sp)                      /* control */
+    .cfi_offset 20, -48
     sw s5, 612(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 616(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 620(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 624(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 628(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 632(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 636(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 640(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -4185,10 +4306,25 @@ duo_aes128_encrypt_batch:
     lw s1, 596(sp)                      /* control */
     lw s0, 592(sp)                      /* control */
     addi sp, sp, 656                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes128_encrypt_batch, . - duo_aes128_encrypt_batch
     duo_record duo_aes128_encrypt_batch, "duo_aes128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 8 random words, answers e079426a5f864481"
 
@@ -4196,6 +4332,8 @@ duo_aes128_encrypt_batch:
     .balign 4
     .type duo_enter.16, %function
 duo_enter.16:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t1, 0(a2)                        /* memory fixsliced.duo:43 */
     lw t2, 32(a2)                       /* memory */
     lw a0, 4(a2)                        /* memory */
@@ -4213,6 +4351,7 @@ duo_enter.16:
     lw s5, 28(a2)                       /* memory */
     lw s6, 60(a2)                       /* memory */
     sw t0, 460(sp)                      /* spill */
+    .cfi_offset 5, 460
     sw a6, 464(sp)                      /* spill */
     jal t0, duo_transpose.2             /* control */
     nop                                 /* clear */
@@ -4268,6 +4407,7 @@ duo_enter.16:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_enter.16, . - duo_enter.16
     duo_record duo_enter.16, "routine"
 
@@ -4275,6 +4415,8 @@ duo_enter.16:
     .balign 4
     .type duo_finish.17, %function
 duo_finish.17:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t1, 0(a2)                        /* memory fixsliced.duo:141 */
     lw t2, 8(a2)                        /* memory */
     lw a0, 16(a2)                       /* memory */
@@ -4296,6 +4438,7 @@ duo_finish.17:
     lw s10, 48(a6)                      /* memory */
     lw s11, 56(a6)                      /* memory */
     sw t0, 460(sp)                      /* spill */
+    .cfi_offset 5, 460
     lw t0, 68(sp)                       /* spill */
     sw a7, 464(sp)                      /* spill */
     lw a7, 100(sp)                      /* spill */
@@ -4392,6 +4535,7 @@ duo_finish.17:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_finish.17, . - duo_finish.17
     duo_record duo_finish.17, "routine"
 
@@ -4407,20 +4551,35 @@ duo_finish.17:
     .globl duo_aes128_encrypt_shares
     .type duo_aes128_encrypt_shares, %function
 duo_aes128_encrypt_shares:
+    .cfi_startproc
     addi sp, sp, -656                   /* control duo_aes.duo:36 */
+    .cfi_def_cfa_offset 656
     sw s0, 592(sp)                      /* control */
+    .cfi_offset 8, -64
     sw s1, 596(sp)                      /* control */
+    .cfi_offset 9, -60
     sw s2, 600(sp)                      /* control */
+    .cfi_offset 18, -56
     sw s3, 604(sp)                      /* control */
+    .cfi_offset 19, -52
     sw s4, 608(sp)                      /* control */
+    .cfi_offset 20, -48
     sw s5, 612(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 616(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 620(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 624(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 628(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 632(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 636(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 640(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -4636,10 +4795,25 @@ duo_aes128_encrypt_shares:
     lw s1, 596(sp)                      /* control */
     lw s0, 592(sp)                      /* control */
     addi sp, sp, 656                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes128_encrypt_shares, . - duo_aes128_encrypt_shares
     duo_record duo_aes128_encrypt_shares, "duo_aes128_encrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 0 random words, answers e079426a5f864481"
 
@@ -4647,6 +4821,8 @@ duo_aes128_encrypt_shares:
     .balign 4
     .type duo_finish.19, %function
 duo_finish.19:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t1, 0(a2)                        /* memory fixsliced.duo:43 */
     lw t2, 16(a2)                       /* memory */
     lw a0, 4(a2)                        /* memory */
@@ -4674,6 +4850,7 @@ duo_finish.19:
     xor a1, a1, t4                      /* fixsliced.duo:36 */
     xor a7, a7, t4                      /* fixsliced.duo:37 */
     sw t0, 460(sp)                      /* spill */
+    .cfi_offset 5, 460
     sw a6, 464(sp)                      /* spill */
     jal t0, duo_transpose.6             /* control */
     nop                                 /* clear */
@@ -4784,6 +4961,7 @@ duo_reveal.15:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_finish.19, . - duo_finish.19
     duo_record duo_finish.19, "routine", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11, duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15
 
@@ -4799,20 +4977,35 @@ duo_reveal.15:
     .globl duo_aes128_xor_batch
     .type duo_aes128_xor_batch, %function
 duo_aes128_xor_batch:
+    .cfi_startproc
     addi sp, sp, -672                   /* control duo_aes.duo:41 */
+    .cfi_def_cfa_offset 672
     sw s0, 608(sp)                      /* control */
+    .cfi_offset 8, -64
     sw s1, 612(sp)                      /* control */
+    .cfi_offset 9, -60
     sw s2, 616(sp)                      /* control */
+    .cfi_offset 18, -56
     sw s3, 620(sp)                      /* control */
+    .cfi_offset 19, -52
     sw s4, 624(sp)                      /* control */
+    .cfi_offset 20, -48
     sw s5, 628(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 632(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 636(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 640(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 644(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 648(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 652(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 656(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 8                      /* control */
     addi ra, zero, 10                   /* control */
@@ -5078,10 +5271,25 @@ duo_aes128_xor_batch:
     lw s1, 612(sp)                      /* control */
     lw s0, 608(sp)                      /* control */
     addi sp, sp, 672                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes128_xor_batch, . - duo_aes128_xor_batch
     duo_record duo_aes128_xor_batch, "duo_aes128_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [[u32; 8]; 11] under 4 masks), 32 random words, answers 7265fc44a6f0e28b"
 
@@ -5089,6 +5297,8 @@ duo_aes128_xor_batch:
     .balign 4
     .type duo_enter.21, %function
 duo_enter.21:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t1, 0(a2)                        /* memory fixsliced.duo:43 */
     lw t2, 16(a2)                       /* memory */
     lw a0, 4(a2)                        /* memory */
@@ -5120,6 +5330,7 @@ duo_enter.21:
     xor a1, a1, s1                      /* fixsliced.duo:36 */
     xor a7, a7, s1                      /* fixsliced.duo:37 */
     sw t0, 460(sp)                      /* spill */
+    .cfi_offset 5, 460
     or zero, zero, zero                 /* clear */
     jal t0, duo_transpose.6             /* control */
     nop                                 /* clear */
@@ -5162,6 +5373,7 @@ duo_enter.21:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_enter.21, . - duo_enter.21
     duo_record duo_enter.21, "routine"
 
@@ -5169,6 +5381,8 @@ duo_enter.21:
     .balign 4
     .type duo_start.22, %function
 duo_start.22:
+    .cfi_startproc
+    .cfi_return_column 5
     or t1, zero, zero                   /* clear fixsliced.duo:135 */
     lw t1, 4(a2)                        /* memory */
     lw t2, 12(a2)                       /* memory */
@@ -5225,6 +5439,7 @@ duo_start.22:
     sw s10, 192(sp)                     /* memory */
     xor s10, a3, a4
     sw t0, 424(sp)                      /* spill */
+    .cfi_offset 5, 424
     xor t0, s10, a5
     sw s7, 428(sp)                      /* spill */
     xor s7, t0, a7
@@ -6407,6 +6622,7 @@ duo_start.22:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_start.22, . - duo_start.22
     duo_record duo_start.22, "routine"
 
@@ -6414,6 +6630,8 @@ duo_start.22:
     .balign 4
     .type duo_inverse_sub_bytes.23, %function
 duo_inverse_sub_bytes.23:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t1, 0(a2)                        /* memory sbox.duo:128 */
     lw s1, 8(a2)                        /* memory */
     lw a0, 16(a2)                       /* memory */
@@ -6451,6 +6669,7 @@ duo_inverse_sub_bytes.23:
     xor t6, a4, t6
     xor a3, a3, t6
     sw t0, 424(sp)                      /* spill sbox.duo:92 */
+    .cfi_offset 5, 424
     lw t6, 176(sp)                      /* spill */
     xor t0, t4, s10                     /* sbox.duo:90 */
     xor t4, t0, s6
@@ -6716,6 +6935,7 @@ duo_inverse_sub_bytes.23:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_inverse_sub_bytes.23, . - duo_inverse_sub_bytes.23
     duo_record duo_inverse_sub_bytes.23, "routine"
 
@@ -6723,6 +6943,8 @@ duo_inverse_sub_bytes.23:
     .balign 4
     .type duo_unmix.24, %function
 duo_unmix.24:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t1, 0(a2)                        /* memory fixsliced.duo:109 */
     lw s1, 8(a2)                        /* memory */
     lw a0, 16(a2)                       /* memory */
@@ -7048,6 +7270,7 @@ duo_unmix.24:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_unmix.24, . - duo_unmix.24
     duo_record duo_unmix.24, "routine"
 
@@ -7055,6 +7278,8 @@ duo_unmix.24:
     .balign 4
     .type duo_unmix.25, %function
 duo_unmix.25:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t1, 0(a2)                        /* memory fixsliced.duo:109 */
     lw s1, 8(a2)                        /* memory */
     lw a0, 16(a2)                       /* memory */
@@ -7228,6 +7453,7 @@ duo_unmix.25:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_unmix.25, . - duo_unmix.25
     duo_record duo_unmix.25, "routine"
 
@@ -7235,6 +7461,8 @@ duo_unmix.25:
     .balign 4
     .type duo_unmix.26, %function
 duo_unmix.26:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t1, 0(a2)                        /* memory fixsliced.duo:109 */
     lw s1, 8(a2)                        /* memory */
     lw a0, 16(a2)                       /* memory */
@@ -7560,6 +7788,7 @@ duo_unmix.26:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_unmix.26, . - duo_unmix.26
     duo_record duo_unmix.26, "routine"
 
@@ -7567,6 +7796,8 @@ duo_unmix.26:
     .balign 4
     .type duo_unmix.27, %function
 duo_unmix.27:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t1, 0(a2)                        /* memory fixsliced.duo:109 */
     lw s1, 8(a2)                        /* memory */
     lw a0, 16(a2)                       /* memory */
@@ -7792,6 +8023,7 @@ duo_unmix.27:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_unmix.27, . - duo_unmix.27
     duo_record duo_unmix.27, "routine"
 
@@ -7799,8 +8031,11 @@ duo_unmix.27:
     .balign 4
     .type duo_inverse_cycle.28, %function
 duo_inverse_cycle.28:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear */
     sw t0, 448(sp)                      /* spill */
+    .cfi_offset 5, 448
     sw a2, 452(sp)                      /* spill */
     jal t0, duo_inverse_sub_bytes.23    /* control */
     nop                                 /* clear */
@@ -7854,6 +8089,7 @@ duo_inverse_cycle.28:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_inverse_cycle.28, . - duo_inverse_cycle.28
     duo_record duo_inverse_cycle.28, "routine"
 
@@ -7861,6 +8097,8 @@ duo_inverse_cycle.28:
     .balign 4
     .type duo_finish.29, %function
 duo_finish.29:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t1, 0(a2)                        /* memory fixsliced.duo:141 */
     lw t2, 8(a2)                        /* memory */
     lw a0, 16(a2)                       /* memory */
@@ -7911,6 +8149,7 @@ duo_reveal.22:
 duo_reveal.23:
     xor a7, a7, a1
     sw t0, 460(sp)                      /* spill */
+    .cfi_offset 5, 460
     mv a1, s1                           /* spill */
     or zero, zero, zero                 /* clear */
     jal t0, duo_transpose.6             /* control */
@@ -7930,6 +8169,7 @@ duo_reveal.23:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_finish.29, . - duo_finish.29
     duo_record duo_finish.29, "routine", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19, duo_reveal.20, duo_reveal.21, duo_reveal.22, duo_reveal.23
 
@@ -7945,20 +8185,35 @@ duo_reveal.23:
     .globl duo_aes128_decrypt_batch
     .type duo_aes128_decrypt_batch, %function
 duo_aes128_decrypt_batch:
+    .cfi_startproc
     addi sp, sp, -672                   /* control duo_aes.duo:46 */
+    .cfi_def_cfa_offset 672
     sw s0, 608(sp)                      /* control */
+    .cfi_offset 8, -64
     sw s1, 612(sp)                      /* control */
+    .cfi_offset 9, -60
     sw s2, 616(sp)                      /* control */
+    .cfi_offset 18, -56
     sw s3, 620(sp)                      /* control */
+    .cfi_offset 19, -52
     sw s4, 624(sp)                      /* control */
+    .cfi_offset 20, -48
     sw s5, 628(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 632(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 636(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 640(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 644(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 648(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 652(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 656(sp)                      /* control */
+    .cfi_offset 1, -16
     addi t1, sp, 0                      /* control */
     addi ra, zero, 10                   /* control */
 .Lduo_aes128_decrypt_batch_enter:
@@ -8133,10 +8388,25 @@ duo_aes128_decrypt_batch:
     lw s1, 612(sp)                      /* control */
     lw s0, 608(sp)                      /* control */
     addi sp, sp, 672                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes128_decrypt_batch, . - duo_aes128_decrypt_batch
     duo_record duo_aes128_decrypt_batch, "duo_aes128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 8 random words, answers 840849d3de8e2caa"
 
@@ -8144,6 +8414,8 @@ duo_aes128_decrypt_batch:
     .balign 4
     .type duo_enter.31, %function
 duo_enter.31:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t1, 0(a2)                        /* memory fixsliced.duo:43 */
     lw t2, 32(a2)                       /* memory */
     lw a0, 4(a2)                        /* memory */
@@ -8202,6 +8474,7 @@ duo_enter.31:
     xor a4, a4, s7                      /* fixsliced.duo:36 */
     xor s3, s3, s7                      /* fixsliced.duo:37 */
     sw t0, 460(sp)                      /* spill */
+    .cfi_offset 5, 460
     or zero, zero, zero                 /* clear */
     jal t0, duo_transpose.2             /* control */
     nop                                 /* clear */
@@ -8229,6 +8502,7 @@ duo_enter.31:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_enter.31, . - duo_enter.31
     duo_record duo_enter.31, "routine"
 
@@ -8236,6 +8510,8 @@ duo_enter.31:
     .balign 4
     .type duo_finish.32, %function
 duo_finish.32:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t1, 0(a2)                        /* memory fixsliced.duo:141 */
     lw t2, 8(a2)                        /* memory */
     lw a0, 16(a2)                       /* memory */
@@ -8257,6 +8533,7 @@ duo_finish.32:
     lw s10, 48(a6)                      /* memory */
     lw s11, 56(a6)                      /* memory */
     sw t0, 460(sp)                      /* spill */
+    .cfi_offset 5, 460
     lw t0, 68(sp)                       /* spill */
     sw a7, 464(sp)                      /* spill */
     lw a7, 100(sp)                      /* spill */
@@ -8335,6 +8612,7 @@ duo_finish.32:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_finish.32, . - duo_finish.32
     duo_record duo_finish.32, "routine"
 
@@ -8350,20 +8628,35 @@ duo_finish.32:
     .globl duo_aes128_decrypt_shares
     .type duo_aes128_decrypt_shares, %function
 duo_aes128_decrypt_shares:
+    .cfi_startproc
     addi sp, sp, -672                   /* control duo_aes.duo:51 */
+    .cfi_def_cfa_offset 672
     sw s0, 608(sp)                      /* control */
+    .cfi_offset 8, -64
     sw s1, 612(sp)                      /* control */
+    .cfi_offset 9, -60
     sw s2, 616(sp)                      /* control */
+    .cfi_offset 18, -56
     sw s3, 620(sp)                      /* control */
+    .cfi_offset 19, -52
     sw s4, 624(sp)                      /* control */
+    .cfi_offset 20, -48
     sw s5, 628(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 632(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 636(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 640(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 644(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 648(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 652(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 656(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 4                      /* control */
     addi ra, zero, 10                   /* control */
@@ -8547,10 +8840,25 @@ duo_aes128_decrypt_shares:
     lw s1, 612(sp)                      /* control */
     lw s0, 608(sp)                      /* control */
     addi sp, sp, 672                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes128_decrypt_shares, . - duo_aes128_decrypt_shares
     duo_record duo_aes128_decrypt_shares, "duo_aes128_decrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 0 random words, answers 840849d3de8e2caa"
 
@@ -8558,6 +8866,8 @@ duo_aes128_decrypt_shares:
     .balign 4
     .type duo_chain.34, %function
 duo_chain.34:
+    .cfi_startproc
+    .cfi_return_column 5
     lw a0, 0(a2)                        /* memory schedule.duo:35 */
     lw a3, 8(a2)                        /* memory */
     lw a1, 4(a2)                        /* memory */
@@ -8599,6 +8909,7 @@ duo_chain.34:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_chain.34, . - duo_chain.34
     duo_record duo_chain.34, "routine"
 
@@ -8614,20 +8925,35 @@ duo_chain.34:
     .globl duo_aes192_expand
     .type duo_aes192_expand, %function
 duo_aes192_expand:
+    .cfi_startproc
     addi sp, sp, -1024                  /* control duo_aes.duo:56 */
+    .cfi_def_cfa_offset 1024
     sw s0, 960(sp)                      /* control */
+    .cfi_offset 8, -64
     sw s1, 964(sp)                      /* control */
+    .cfi_offset 9, -60
     sw s2, 968(sp)                      /* control */
+    .cfi_offset 18, -56
     sw s3, 972(sp)                      /* control */
+    .cfi_offset 19, -52
     sw s4, 976(sp)                      /* control */
+    .cfi_offset 20, -48
     sw s5, 980(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 984(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 988(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 992(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 996(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 1000(sp)                    /* control */
+    .cfi_offset 26, -24
     sw s11, 1004(sp)                    /* control */
+    .cfi_offset 27, -20
     sw ra, 1008(sp)                     /* control */
+    .cfi_offset 1, -16
     addi t1, sp, 0                      /* control */
     addi ra, zero, 20                   /* control */
 .Lduo_aes192_expand_enter:
@@ -8941,10 +9267,25 @@ duo_aes192_expand:
     lw s1, 964(sp)                      /* control */
     lw s0, 960(sp)                      /* control */
     addi sp, sp, 1024                   /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes192_expand, . - duo_aes192_expand
     duo_record duo_aes192_expand, "duo_aes192_expand(out keys: [[u32; 8]; 13] under 4 masks, independent key: [u32; 6]), 7 random words, answers ff0ad8243cc81cd8"
 
@@ -8960,17 +9301,29 @@ duo_aes192_expand:
     .globl duo_aes192_remask
     .type duo_aes192_remask, %function
 duo_aes192_remask:
+    .cfi_startproc
     addi sp, sp, -96                    /* control duo_aes.duo:60 */
+    .cfi_def_cfa_offset 96
     sw s0, 48(sp)                       /* control */
+    .cfi_offset 8, -48
     sw s1, 52(sp)                       /* control */
+    .cfi_offset 9, -44
     sw s2, 56(sp)                       /* control */
+    .cfi_offset 18, -40
     sw s3, 60(sp)                       /* control */
+    .cfi_offset 19, -36
     sw s4, 64(sp)                       /* control */
+    .cfi_offset 20, -32
     sw s5, 68(sp)                       /* control */
+    .cfi_offset 21, -28
     sw s6, 72(sp)                       /* control */
+    .cfi_offset 22, -24
     sw s7, 76(sp)                       /* control */
+    .cfi_offset 23, -20
     sw s8, 80(sp)                       /* control */
+    .cfi_offset 24, -16
     sw ra, 84(sp)                       /* control */
+    .cfi_offset 1, -12
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -9112,10 +9465,22 @@ duo_aes192_remask:
     lw s1, 52(sp)                       /* control */
     lw s0, 48(sp)                       /* control */
     addi sp, sp, 96                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes192_remask, . - duo_aes192_remask
     duo_record duo_aes192_remask, "duo_aes192_remask(independent inout keys: [[u32; 8]; 13] under 4 masks), 4 random words, answers 74557bae26931031"
 
@@ -9131,20 +9496,35 @@ duo_aes192_remask:
     .globl duo_aes192_encrypt_batch
     .type duo_aes192_encrypt_batch, %function
 duo_aes192_encrypt_batch:
+    .cfi_startproc
     addi sp, sp, -656                   /* control duo_aes.duo:64 */
+    .cfi_def_cfa_offset 656
     sw s0, 592(sp)                      /* control */
+    .cfi_offset 8, -64
     sw s1, 596(sp)                      /* control */
+    .cfi_offset 9, -60
     sw s2, 600(sp)                      /* control */
+    .cfi_offset 18, -56
     sw s3, 604(sp)                      /* control */
+    .cfi_offset 19, -52
     sw s4, 608(sp)                      /* control */
+    .cfi_offset 20, -48
     sw s5, 612(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 616(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 620(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 624(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 628(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 632(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 636(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 640(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -9407,10 +9787,25 @@ duo_aes192_encrypt_batch:
     lw s1, 596(sp)                      /* control */
     lw s0, 592(sp)                      /* control */
     addi sp, sp, 656                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes192_encrypt_batch, . - duo_aes192_encrypt_batch
     duo_record duo_aes192_encrypt_batch, "duo_aes192_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 8 random words, answers 0417ed9c375407eb"
 
@@ -9426,20 +9821,35 @@ duo_aes192_encrypt_batch:
     .globl duo_aes192_encrypt_shares
     .type duo_aes192_encrypt_shares, %function
 duo_aes192_encrypt_shares:
+    .cfi_startproc
     addi sp, sp, -656                   /* control duo_aes.duo:69 */
+    .cfi_def_cfa_offset 656
     sw s0, 592(sp)                      /* control */
+    .cfi_offset 8, -64
     sw s1, 596(sp)                      /* control */
+    .cfi_offset 9, -60
     sw s2, 600(sp)                      /* control */
+    .cfi_offset 18, -56
     sw s3, 604(sp)                      /* control */
+    .cfi_offset 19, -52
     sw s4, 608(sp)                      /* control */
+    .cfi_offset 20, -48
     sw s5, 612(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 616(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 620(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 624(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 628(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 632(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 636(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 640(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -9679,10 +10089,25 @@ duo_aes192_encrypt_shares:
     lw s1, 596(sp)                      /* control */
     lw s0, 592(sp)                      /* control */
     addi sp, sp, 656                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes192_encrypt_shares, . - duo_aes192_encrypt_shares
     duo_record duo_aes192_encrypt_shares, "duo_aes192_encrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 0 random words, answers 0417ed9c375407eb"
 
@@ -9690,6 +10115,8 @@ duo_aes192_encrypt_shares:
     .balign 4
     .type duo_finish.39, %function
 duo_finish.39:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t1, 0(a2)                        /* memory fixsliced.duo:43 */
     lw t2, 16(a2)                       /* memory */
     lw a0, 4(a2)                        /* memory */
@@ -9699,6 +10126,7 @@ duo_finish.39:
     lw a5, 12(a2)                       /* memory */
     lw a7, 28(a2)                       /* memory */
     sw t0, 460(sp)                      /* spill */
+    .cfi_offset 5, 460
     sw a6, 464(sp)                      /* spill */
     jal t0, duo_transpose.6             /* control */
     nop                                 /* clear */
@@ -9791,6 +10219,7 @@ duo_reveal.31:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_finish.39, . - duo_finish.39
     duo_record duo_finish.39, "routine", duo_reveal.24, duo_reveal.25, duo_reveal.26, duo_reveal.27, duo_reveal.28, duo_reveal.29, duo_reveal.30, duo_reveal.31
 
@@ -9806,20 +10235,35 @@ duo_reveal.31:
     .globl duo_aes192_xor_batch
     .type duo_aes192_xor_batch, %function
 duo_aes192_xor_batch:
+    .cfi_startproc
     addi sp, sp, -672                   /* control duo_aes.duo:74 */
+    .cfi_def_cfa_offset 672
     sw s0, 608(sp)                      /* control */
+    .cfi_offset 8, -64
     sw s1, 612(sp)                      /* control */
+    .cfi_offset 9, -60
     sw s2, 616(sp)                      /* control */
+    .cfi_offset 18, -56
     sw s3, 620(sp)                      /* control */
+    .cfi_offset 19, -52
     sw s4, 624(sp)                      /* control */
+    .cfi_offset 20, -48
     sw s5, 628(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 632(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 636(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 640(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 644(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 648(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 652(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 656(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 8                      /* control */
     addi ra, zero, 10                   /* control */
@@ -10109,10 +10553,25 @@ duo_aes192_xor_batch:
     lw s1, 612(sp)                      /* control */
     lw s0, 608(sp)                      /* control */
     addi sp, sp, 672                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes192_xor_batch, . - duo_aes192_xor_batch
     duo_record duo_aes192_xor_batch, "duo_aes192_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [[u32; 8]; 13] under 4 masks), 32 random words, answers 353c12f6d17b8544"
 
@@ -10128,20 +10587,35 @@ duo_aes192_xor_batch:
     .globl duo_aes192_decrypt_batch
     .type duo_aes192_decrypt_batch, %function
 duo_aes192_decrypt_batch:
+    .cfi_startproc
     addi sp, sp, -672                   /* control duo_aes.duo:79 */
+    .cfi_def_cfa_offset 672
     sw s0, 608(sp)                      /* control */
+    .cfi_offset 8, -64
     sw s1, 612(sp)                      /* control */
+    .cfi_offset 9, -60
     sw s2, 616(sp)                      /* control */
+    .cfi_offset 18, -56
     sw s3, 620(sp)                      /* control */
+    .cfi_offset 19, -52
     sw s4, 624(sp)                      /* control */
+    .cfi_offset 20, -48
     sw s5, 628(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 632(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 636(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 640(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 644(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 648(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 652(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 656(sp)                      /* control */
+    .cfi_offset 1, -16
     addi t1, sp, 0                      /* control */
     addi ra, zero, 10                   /* control */
 .Lduo_aes192_decrypt_batch_enter:
@@ -10338,10 +10812,25 @@ duo_aes192_decrypt_batch:
     lw s1, 612(sp)                      /* control */
     lw s0, 608(sp)                      /* control */
     addi sp, sp, 672                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes192_decrypt_batch, . - duo_aes192_decrypt_batch
     duo_record duo_aes192_decrypt_batch, "duo_aes192_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 8 random words, answers f90007b5ae0e6413"
 
@@ -10357,20 +10846,35 @@ duo_aes192_decrypt_batch:
     .globl duo_aes192_decrypt_shares
     .type duo_aes192_decrypt_shares, %function
 duo_aes192_decrypt_shares:
+    .cfi_startproc
     addi sp, sp, -672                   /* control duo_aes.duo:84 */
+    .cfi_def_cfa_offset 672
     sw s0, 608(sp)                      /* control */
+    .cfi_offset 8, -64
     sw s1, 612(sp)                      /* control */
+    .cfi_offset 9, -60
     sw s2, 616(sp)                      /* control */
+    .cfi_offset 18, -56
     sw s3, 620(sp)                      /* control */
+    .cfi_offset 19, -52
     sw s4, 624(sp)                      /* control */
+    .cfi_offset 20, -48
     sw s5, 628(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 632(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 636(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 640(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 644(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 648(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 652(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 656(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 4                      /* control */
     addi ra, zero, 10                   /* control */
@@ -10578,10 +11082,25 @@ duo_aes192_decrypt_shares:
     lw s1, 612(sp)                      /* control */
     lw s0, 608(sp)                      /* control */
     addi sp, sp, 672                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes192_decrypt_shares, . - duo_aes192_decrypt_shares
     duo_record duo_aes192_decrypt_shares, "duo_aes192_decrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 0 random words, answers f90007b5ae0e6413"
 
@@ -10597,20 +11116,35 @@ duo_aes192_decrypt_shares:
     .globl duo_aes256_expand
     .type duo_aes256_expand, %function
 duo_aes256_expand:
+    .cfi_startproc
     addi sp, sp, -1104                  /* control duo_aes.duo:89 */
+    .cfi_def_cfa_offset 1104
     sw s0, 1040(sp)                     /* control */
+    .cfi_offset 8, -64
     sw s1, 1044(sp)                     /* control */
+    .cfi_offset 9, -60
     sw s2, 1048(sp)                     /* control */
+    .cfi_offset 18, -56
     sw s3, 1052(sp)                     /* control */
+    .cfi_offset 19, -52
     sw s4, 1056(sp)                     /* control */
+    .cfi_offset 20, -48
     sw s5, 1060(sp)                     /* control */
+    .cfi_offset 21, -44
     sw s6, 1064(sp)                     /* control */
+    .cfi_offset 22, -40
     sw s7, 1068(sp)                     /* control */
+    .cfi_offset 23, -36
     sw s8, 1072(sp)                     /* control */
+    .cfi_offset 24, -32
     sw s9, 1076(sp)                     /* control */
+    .cfi_offset 25, -28
     sw s10, 1080(sp)                    /* control */
+    .cfi_offset 26, -24
     sw s11, 1084(sp)                    /* control */
+    .cfi_offset 27, -20
     sw ra, 1088(sp)                     /* control */
+    .cfi_offset 1, -16
     addi t1, sp, 0                      /* control */
     addi ra, zero, 20                   /* control */
 .Lduo_aes256_expand_enter:
@@ -10928,10 +11462,25 @@ duo_aes256_expand:
     lw s1, 1044(sp)                     /* control */
     lw s0, 1040(sp)                     /* control */
     addi sp, sp, 1104                   /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes256_expand, . - duo_aes256_expand
     duo_record duo_aes256_expand, "duo_aes256_expand(out keys: [[u32; 8]; 15] under 4 masks, independent key: [u32; 8]), 7 random words, answers 466615adca59602c"
 
@@ -10947,17 +11496,29 @@ duo_aes256_expand:
     .globl duo_aes256_remask
     .type duo_aes256_remask, %function
 duo_aes256_remask:
+    .cfi_startproc
     addi sp, sp, -128                   /* control duo_aes.duo:93 */
+    .cfi_def_cfa_offset 128
     sw s0, 80(sp)                       /* control */
+    .cfi_offset 8, -48
     sw s1, 84(sp)                       /* control */
+    .cfi_offset 9, -44
     sw s2, 88(sp)                       /* control */
+    .cfi_offset 18, -40
     sw s3, 92(sp)                       /* control */
+    .cfi_offset 19, -36
     sw s4, 96(sp)                       /* control */
+    .cfi_offset 20, -32
     sw s5, 100(sp)                      /* control */
+    .cfi_offset 21, -28
     sw s6, 104(sp)                      /* control */
+    .cfi_offset 22, -24
     sw s7, 108(sp)                      /* control */
+    .cfi_offset 23, -20
     sw s8, 112(sp)                      /* control */
+    .cfi_offset 24, -16
     sw ra, 116(sp)                      /* control */
+    .cfi_offset 1, -12
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -11173,10 +11734,22 @@ duo_aes256_remask:
     lw s1, 84(sp)                       /* control */
     lw s0, 80(sp)                       /* control */
     addi sp, sp, 128                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes256_remask, . - duo_aes256_remask
     duo_record duo_aes256_remask, "duo_aes256_remask(independent inout keys: [[u32; 8]; 15] under 4 masks), 4 random words, answers 29d8098bb0478d4f"
 
@@ -11192,20 +11765,35 @@ duo_aes256_remask:
     .globl duo_aes256_encrypt_batch
     .type duo_aes256_encrypt_batch, %function
 duo_aes256_encrypt_batch:
+    .cfi_startproc
     addi sp, sp, -656                   /* control duo_aes.duo:97 */
+    .cfi_def_cfa_offset 656
     sw s0, 592(sp)                      /* control */
+    .cfi_offset 8, -64
     sw s1, 596(sp)                      /* control */
+    .cfi_offset 9, -60
     sw s2, 600(sp)                      /* control */
+    .cfi_offset 18, -56
     sw s3, 604(sp)                      /* control */
+    .cfi_offset 19, -52
     sw s4, 608(sp)                      /* control */
+    .cfi_offset 20, -48
     sw s5, 612(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 616(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 620(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 624(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 628(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 632(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 636(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 640(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -11444,10 +12032,25 @@ duo_aes256_encrypt_batch:
     lw s1, 596(sp)                      /* control */
     lw s0, 592(sp)                      /* control */
     addi sp, sp, 656                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes256_encrypt_batch, . - duo_aes256_encrypt_batch
     duo_record duo_aes256_encrypt_batch, "duo_aes256_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 8 random words, answers c24a7705ce9df5be"
 
@@ -11463,20 +12066,35 @@ duo_aes256_encrypt_batch:
     .globl duo_aes256_encrypt_shares
     .type duo_aes256_encrypt_shares, %function
 duo_aes256_encrypt_shares:
+    .cfi_startproc
     addi sp, sp, -656                   /* control duo_aes.duo:102 */
+    .cfi_def_cfa_offset 656
     sw s0, 592(sp)                      /* control */
+    .cfi_offset 8, -64
     sw s1, 596(sp)                      /* control */
+    .cfi_offset 9, -60
     sw s2, 600(sp)                      /* control */
+    .cfi_offset 18, -56
     sw s3, 604(sp)                      /* control */
+    .cfi_offset 19, -52
     sw s4, 608(sp)                      /* control */
+    .cfi_offset 20, -48
     sw s5, 612(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 616(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 620(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 624(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 628(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 632(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 636(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 640(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -11692,10 +12310,25 @@ duo_aes256_encrypt_shares:
     lw s1, 596(sp)                      /* control */
     lw s0, 592(sp)                      /* control */
     addi sp, sp, 656                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes256_encrypt_shares, . - duo_aes256_encrypt_shares
     duo_record duo_aes256_encrypt_shares, "duo_aes256_encrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 0 random words, answers c24a7705ce9df5be"
 
@@ -11711,20 +12344,35 @@ duo_aes256_encrypt_shares:
     .globl duo_aes256_xor_batch
     .type duo_aes256_xor_batch, %function
 duo_aes256_xor_batch:
+    .cfi_startproc
     addi sp, sp, -672                   /* control duo_aes.duo:107 */
+    .cfi_def_cfa_offset 672
     sw s0, 608(sp)                      /* control */
+    .cfi_offset 8, -64
     sw s1, 612(sp)                      /* control */
+    .cfi_offset 9, -60
     sw s2, 616(sp)                      /* control */
+    .cfi_offset 18, -56
     sw s3, 620(sp)                      /* control */
+    .cfi_offset 19, -52
     sw s4, 624(sp)                      /* control */
+    .cfi_offset 20, -48
     sw s5, 628(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 632(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 636(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 640(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 644(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 648(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 652(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 656(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 8                      /* control */
     addi ra, zero, 10                   /* control */
@@ -11990,10 +12638,25 @@ duo_aes256_xor_batch:
     lw s1, 612(sp)                      /* control */
     lw s0, 608(sp)                      /* control */
     addi sp, sp, 672                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes256_xor_batch, . - duo_aes256_xor_batch
     duo_record duo_aes256_xor_batch, "duo_aes256_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [[u32; 8]; 15] under 4 masks), 32 random words, answers b66cabf7bac3e6fc"
 
@@ -12009,20 +12672,35 @@ duo_aes256_xor_batch:
     .globl duo_aes256_decrypt_batch
     .type duo_aes256_decrypt_batch, %function
 duo_aes256_decrypt_batch:
+    .cfi_startproc
     addi sp, sp, -672                   /* control duo_aes.duo:112 */
+    .cfi_def_cfa_offset 672
     sw s0, 608(sp)                      /* control */
+    .cfi_offset 8, -64
     sw s1, 612(sp)                      /* control */
+    .cfi_offset 9, -60
     sw s2, 616(sp)                      /* control */
+    .cfi_offset 18, -56
     sw s3, 620(sp)                      /* control */
+    .cfi_offset 19, -52
     sw s4, 624(sp)                      /* control */
+    .cfi_offset 20, -48
     sw s5, 628(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 632(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 636(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 640(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 644(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 648(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 652(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 656(sp)                      /* control */
+    .cfi_offset 1, -16
     addi t1, sp, 0                      /* control */
     addi ra, zero, 10                   /* control */
 .Lduo_aes256_decrypt_batch_enter:
@@ -12197,10 +12875,25 @@ duo_aes256_decrypt_batch:
     lw s1, 612(sp)                      /* control */
     lw s0, 608(sp)                      /* control */
     addi sp, sp, 672                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes256_decrypt_batch, . - duo_aes256_decrypt_batch
     duo_record duo_aes256_decrypt_batch, "duo_aes256_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 8 random words, answers 9bc46526513cdf16"
 
@@ -12216,20 +12909,35 @@ duo_aes256_decrypt_batch:
     .globl duo_aes256_decrypt_shares
     .type duo_aes256_decrypt_shares, %function
 duo_aes256_decrypt_shares:
+    .cfi_startproc
     addi sp, sp, -672                   /* control duo_aes.duo:117 */
+    .cfi_def_cfa_offset 672
     sw s0, 608(sp)                      /* control */
+    .cfi_offset 8, -64
     sw s1, 612(sp)                      /* control */
+    .cfi_offset 9, -60
     sw s2, 616(sp)                      /* control */
+    .cfi_offset 18, -56
     sw s3, 620(sp)                      /* control */
+    .cfi_offset 19, -52
     sw s4, 624(sp)                      /* control */
+    .cfi_offset 20, -48
     sw s5, 628(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 632(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 636(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 640(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 644(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 648(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 652(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 656(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 4                      /* control */
     addi ra, zero, 10                   /* control */
@@ -12413,10 +13121,25 @@ duo_aes256_decrypt_shares:
     lw s1, 612(sp)                      /* control */
     lw s0, 608(sp)                      /* control */
     addi sp, sp, 672                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_aes256_decrypt_shares, . - duo_aes256_decrypt_shares
     duo_record duo_aes256_decrypt_shares, "duo_aes256_decrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 0 random words, answers 9bc46526513cdf16"
 

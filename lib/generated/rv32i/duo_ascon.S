@@ -11,6 +11,14 @@
     .option push
     .option norvc
     .option norelax
+#if defined(__clang__) || defined(__linux__)
+    .pushsection .note.GNU-stack, "", %progbits
+    .popsection
+#endif
+    .cfi_sections .debug_frame
+#if (defined(__PIC__) || defined(__ARM_ROPI)) && !defined(DUO_FIXED_ADDRESS)
+#error "This code from duomask is not position-independent. Define DUO_FIXED_ADDRESS if it runs where it is linked"
+#endif
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -95,6 +103,8 @@ duo_call.leave:
     .balign 4
     .type duo_interleave.0, %function
 duo_interleave.0:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear duo_ascon.duo:11 */
     srli a3, t1, 16
     xor a3, t2, a3
@@ -184,6 +194,7 @@ duo_interleave.0:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_interleave.0, . - duo_interleave.0
     duo_record duo_interleave.0, "routine"
 
@@ -191,6 +202,8 @@ duo_interleave.0:
     .balign 4
     .type duo_interleave.1, %function
 duo_interleave.1:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear duo_ascon.duo:11 */
     srli a0, t1, 16
     xor a0, t2, a0
@@ -236,6 +249,7 @@ duo_interleave.1:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_interleave.1, . - duo_interleave.1
     duo_record duo_interleave.1, "routine"
 
@@ -243,8 +257,11 @@ duo_interleave.1:
     .balign 4
     .type duo_last_rounds.2, %function
 duo_last_rounds.2:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear */
     sw t0, 92(sp)                       /* spill */
+    .cfi_offset 5, 92
     addi t0, zero, 12                   /* control */
     lui a2, %hi(duo_table.0)            /* control */
     or zero, zero, zero                 /* clear */
@@ -662,6 +679,7 @@ duo_last_rounds.2:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_last_rounds.2, . - duo_last_rounds.2
     duo_record duo_last_rounds.2, "routine"
 
@@ -677,20 +695,35 @@ duo_last_rounds.2:
     .globl duo_ascon_initialise
     .type duo_ascon_initialise, %function
 duo_ascon_initialise:
+    .cfi_startproc
     addi sp, sp, -240                   /* control duo_ascon.duo:33 */
+    .cfi_def_cfa_offset 240
     sw s0, 176(sp)                      /* control */
+    .cfi_offset 8, -64
     sw s1, 180(sp)                      /* control */
+    .cfi_offset 9, -60
     sw s2, 184(sp)                      /* control */
+    .cfi_offset 18, -56
     sw s3, 188(sp)                      /* control */
+    .cfi_offset 19, -52
     sw s4, 192(sp)                      /* control */
+    .cfi_offset 20, -48
     sw s5, 196(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 200(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 204(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 208(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 212(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 216(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 220(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 224(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 8                      /* control */
     addi ra, zero, 3                    /* control */
@@ -1001,10 +1034,25 @@ duo_ascon_initialise:
     lw s1, 180(sp)                      /* control */
     lw s0, 176(sp)                      /* control */
     addi sp, sp, 240                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ascon_initialise, . - duo_ascon_initialise
     duo_record duo_ascon_initialise, "duo_ascon_initialise(out state: [[u32; 2]; 5], independent key: [u32; 4], public nonce: [u32; 4]), 10 random words, answers 4acbade3c74ae322"
 
@@ -1020,17 +1068,29 @@ duo_ascon_initialise:
     .globl duo_ascon_copy
     .type duo_ascon_copy, %function
 duo_ascon_copy:
+    .cfi_startproc
     addi sp, sp, -96                    /* control duo_ascon.duo:39 */
+    .cfi_def_cfa_offset 96
     sw s0, 48(sp)                       /* control */
+    .cfi_offset 8, -48
     sw s1, 52(sp)                       /* control */
+    .cfi_offset 9, -44
     sw s2, 56(sp)                       /* control */
+    .cfi_offset 18, -40
     sw s3, 60(sp)                       /* control */
+    .cfi_offset 19, -36
     sw s4, 64(sp)                       /* control */
+    .cfi_offset 20, -32
     sw s5, 68(sp)                       /* control */
+    .cfi_offset 21, -28
     sw s6, 72(sp)                       /* control */
+    .cfi_offset 22, -24
     sw s7, 76(sp)                       /* control */
+    .cfi_offset 23, -20
     sw s8, 80(sp)                       /* control */
+    .cfi_offset 24, -16
     sw ra, 84(sp)                       /* control */
+    .cfi_offset 1, -12
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -1204,10 +1264,22 @@ duo_ascon_copy:
     lw s1, 52(sp)                       /* control */
     lw s0, 48(sp)                       /* control */
     addi sp, sp, 96                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ascon_copy, . - duo_ascon_copy
     duo_record duo_ascon_copy, "duo_ascon_copy(out copy: [u32; 10], state: [u32; 10]), 10 random words, answers 515ea50612486809"
 
@@ -1215,8 +1287,11 @@ duo_ascon_copy:
     .balign 4
     .type duo_last_rounds.5, %function
 duo_last_rounds.5:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear */
     sw t0, 92(sp)                       /* spill */
+    .cfi_offset 5, 92
     addi t0, zero, 8                    /* control */
     lui a2, %hi(duo_table.0)            /* control */
     or zero, zero, zero                 /* clear */
@@ -1633,6 +1708,7 @@ duo_last_rounds.5:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_last_rounds.5, . - duo_last_rounds.5
     duo_record duo_last_rounds.5, "routine"
 
@@ -1648,20 +1724,35 @@ duo_last_rounds.5:
     .globl duo_ascon_absorb
     .type duo_ascon_absorb, %function
 duo_ascon_absorb:
+    .cfi_startproc
     addi sp, sp, -240                   /* control duo_ascon.duo:43 */
+    .cfi_def_cfa_offset 240
     sw s0, 176(sp)                      /* control */
+    .cfi_offset 8, -64
     sw s1, 180(sp)                      /* control */
+    .cfi_offset 9, -60
     sw s2, 184(sp)                      /* control */
+    .cfi_offset 18, -56
     sw s3, 188(sp)                      /* control */
+    .cfi_offset 19, -52
     sw s4, 192(sp)                      /* control */
+    .cfi_offset 20, -48
     sw s5, 196(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 200(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 204(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 208(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 212(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 216(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 220(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 224(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 8                      /* control */
     addi ra, zero, 3                    /* control */
@@ -1937,10 +2028,25 @@ duo_ascon_absorb:
     lw s1, 180(sp)                      /* control */
     lw s0, 176(sp)                      /* control */
     addi sp, sp, 240                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ascon_absorb, . - duo_ascon_absorb
     duo_record duo_ascon_absorb, "duo_ascon_absorb(inout state: [[u32; 2]; 5], public data: [u32; 4], public keep: u32, public separator: u1), 10 random words, answers 13ae38ccf0d553d8"
 
@@ -1948,6 +2054,8 @@ duo_ascon_absorb:
     .balign 4
     .type duo_deinterleave.7, %function
 duo_deinterleave.7:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear duo_ascon.duo:12 */
     srli a0, t1, 1
     xor a0, t2, a0
@@ -1999,6 +2107,7 @@ duo_deinterleave.7:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_deinterleave.7, . - duo_deinterleave.7
     duo_record duo_deinterleave.7, "routine"
 
@@ -2014,20 +2123,35 @@ duo_deinterleave.7:
     .globl duo_ascon_exchange
     .type duo_ascon_exchange, %function
 duo_ascon_exchange:
+    .cfi_startproc
     addi sp, sp, -272                   /* control duo_ascon.duo:48 */
+    .cfi_def_cfa_offset 272
     sw s0, 208(sp)                      /* control */
+    .cfi_offset 8, -64
     sw s1, 212(sp)                      /* control */
+    .cfi_offset 9, -60
     sw s2, 216(sp)                      /* control */
+    .cfi_offset 18, -56
     sw s3, 220(sp)                      /* control */
+    .cfi_offset 19, -52
     sw s4, 224(sp)                      /* control */
+    .cfi_offset 20, -48
     sw s5, 228(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 232(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 236(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 240(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 244(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 248(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 252(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 256(sp)                      /* control */
+    .cfi_offset 1, -16
     addi t1, sp, 0                      /* control */
     addi ra, zero, 4                    /* control */
 .Lduo_ascon_exchange_enter:
@@ -2343,10 +2467,25 @@ duo_reveal.3:
     lw s1, 212(sp)                      /* control */
     lw s0, 208(sp)                      /* control */
     addi sp, sp, 272                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ascon_exchange, . - duo_ascon_exchange
     duo_record duo_ascon_exchange, "duo_ascon_exchange(inout state: [[u32; 2]; 5], public inout data: [u32; 4], public keep: u32, public separator: u1), 10 random words, answers df3810fc58b4eff1", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3
 
@@ -2362,14 +2501,23 @@ duo_reveal.3:
     .globl duo_ascon_release
     .type duo_ascon_release, %function
 duo_ascon_release:
+    .cfi_startproc
     addi sp, sp, -144                   /* control duo_ascon.duo:56 */
+    .cfi_def_cfa_offset 144
     sw s0, 112(sp)                      /* control */
+    .cfi_offset 8, -32
     sw s1, 116(sp)                      /* control */
+    .cfi_offset 9, -28
     sw s3, 120(sp)                      /* control */
+    .cfi_offset 19, -24
     sw s4, 124(sp)                      /* control */
+    .cfi_offset 20, -20
     sw s5, 128(sp)                      /* control */
+    .cfi_offset 21, -16
     sw s8, 132(sp)                      /* control */
+    .cfi_offset 24, -12
     sw ra, 136(sp)                      /* control */
+    .cfi_offset 1, -8
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -2600,10 +2748,19 @@ duo_reveal.7:
     lw s1, 116(sp)                      /* control */
     lw s0, 112(sp)                      /* control */
     addi sp, sp, 144                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 24
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ascon_release, . - duo_ascon_release
     duo_record duo_ascon_release, "duo_ascon_release(public inout data: [u32; 4], rate: [[u32; 2]; 2], public select: [u32; 4]), 1 random word, answers 99f9f61d0478e921", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
@@ -2611,6 +2768,8 @@ duo_reveal.7:
     .balign 4
     .type duo_deinterleave.10, %function
 duo_deinterleave.10:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear duo_ascon.duo:12 */
     srli a3, t1, 1
     xor a3, t2, a3
@@ -2701,6 +2860,7 @@ duo_deinterleave.10:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_deinterleave.10, . - duo_deinterleave.10
     duo_record duo_deinterleave.10, "routine"
 
@@ -2716,20 +2876,35 @@ duo_deinterleave.10:
     .globl duo_ascon_finalise
     .type duo_ascon_finalise, %function
 duo_ascon_finalise:
+    .cfi_startproc
     addi sp, sp, -288                   /* control duo_ascon.duo:61 */
+    .cfi_def_cfa_offset 288
     sw s0, 224(sp)                      /* control */
+    .cfi_offset 8, -64
     sw s1, 228(sp)                      /* control */
+    .cfi_offset 9, -60
     sw s2, 232(sp)                      /* control */
+    .cfi_offset 18, -56
     sw s3, 236(sp)                      /* control */
+    .cfi_offset 19, -52
     sw s4, 240(sp)                      /* control */
+    .cfi_offset 20, -48
     sw s5, 244(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 248(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 252(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 256(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 260(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 264(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 268(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 272(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 8                      /* control */
     addi ra, zero, 4                    /* control */
@@ -3184,10 +3359,25 @@ duo_ascon_finalise:
     lw s1, 228(sp)                      /* control */
     lw s0, 224(sp)                      /* control */
     addi sp, sp, 288                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_ascon_finalise, . - duo_ascon_finalise
     duo_record duo_ascon_finalise, "duo_ascon_finalise(out tag: [u32; 4], state: [[u32; 2]; 5], independent key: [u32; 4], public data: [u32; 4], public keep: [u32; 4], public separator: u1), 10 random words, answers 50ffdfcdc77cec46"
 

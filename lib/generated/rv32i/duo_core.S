@@ -11,6 +11,11 @@
     .option push
     .option norvc
     .option norelax
+#if defined(__clang__) || defined(__linux__)
+    .pushsection .note.GNU-stack, "", %progbits
+    .popsection
+#endif
+    .cfi_sections .debug_frame
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -103,8 +108,11 @@ duo_call.leave:
     .globl duo_core_mask_limb
     .type duo_core_mask_limb, %function
 duo_core_mask_limb:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_core.duo:5 */
+    .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -126,10 +134,13 @@ duo_core_mask_limb:
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_core_mask_limb, . - duo_core_mask_limb
     duo_record duo_core_mask_limb, "duo_core_mask_limb(split out limb: u32, public value: u32), 1 random word, answers c7407d019a4b85b5"
 
@@ -145,8 +156,11 @@ duo_core_mask_limb:
     .globl duo_core_unmask_limb
     .type duo_core_unmask_limb, %function
 duo_core_unmask_limb:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_core.duo:9 */
+    .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -168,10 +182,13 @@ duo_reveal.0:
     or zero, zero, zero                 /* clear */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_core_unmask_limb, . - duo_core_unmask_limb
     duo_record duo_core_unmask_limb, "duo_core_unmask_limb(public out value: u32, split limb: u32), 0 random words, answers c7407d019a4b85b5", duo_reveal.0
 
@@ -187,10 +204,15 @@ duo_reveal.0:
     .globl duo_core_import_whole
     .type duo_core_import_whole, %function
 duo_core_import_whole:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_core.duo:13 */
+    .cfi_def_cfa_offset 32
     sw s0, 16(sp)                       /* control */
+    .cfi_offset 8, -16
     sw s8, 20(sp)                       /* control */
+    .cfi_offset 24, -12
     sw ra, 24(sp)                       /* control */
+    .cfi_offset 1, -8
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -233,10 +255,15 @@ duo_core_import_whole:
     lw s8, 20(sp)                       /* control */
     lw s0, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 24
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_core_import_whole, . - duo_core_import_whole
     duo_record duo_core_import_whole, "duo_core_import_whole(out word: u32, public unaligned key: u32), 1 random word, answers c7407d019a4b85b5"
 
@@ -252,10 +279,15 @@ duo_core_import_whole:
     .globl duo_core_import_split
     .type duo_core_import_split, %function
 duo_core_import_split:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_core.duo:17 */
+    .cfi_def_cfa_offset 32
     sw s0, 16(sp)                       /* control */
+    .cfi_offset 8, -16
     sw s8, 20(sp)                       /* control */
+    .cfi_offset 24, -12
     sw ra, 24(sp)                       /* control */
+    .cfi_offset 1, -8
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -318,10 +350,15 @@ duo_core_import_split:
     lw s8, 20(sp)                       /* control */
     lw s0, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 24
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_core_import_split, . - duo_core_import_split
     duo_record duo_core_import_split, "duo_core_import_split(out word: u32, split unaligned key: u32), 1 random word, answers c7407d019a4b85b5"
 
@@ -337,8 +374,11 @@ duo_core_import_split:
     .globl duo_core_remask_1
     .type duo_core_remask_1, %function
 duo_core_remask_1:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_core.duo:21 */
+    .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -365,10 +405,13 @@ duo_core_remask_1:
     or zero, zero, zero                 /* clear */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_core_remask_1, . - duo_core_remask_1
     duo_record duo_core_remask_1, "duo_core_remask_1(independent inout words: [u32; 1]), 1 random word, answers c7407d019a4b85b5"
 
@@ -384,11 +427,17 @@ duo_core_remask_1:
     .globl duo_core_remask_4
     .type duo_core_remask_4, %function
 duo_core_remask_4:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_core.duo:22 */
+    .cfi_def_cfa_offset 32
     sw s0, 16(sp)                       /* control */
+    .cfi_offset 8, -16
     sw s4, 20(sp)                       /* control */
+    .cfi_offset 20, -12
     sw s8, 24(sp)                       /* control */
+    .cfi_offset 24, -8
     sw ra, 28(sp)                       /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -452,10 +501,16 @@ duo_core_remask_4:
     lw s4, 20(sp)                       /* control */
     lw s0, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 20
+    .cfi_restore 24
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_core_remask_4, . - duo_core_remask_4
     duo_record duo_core_remask_4, "duo_core_remask_4(independent inout words: [u32; 4]), 4 random words, answers 42eddad063a2e2d2"
 
@@ -471,11 +526,17 @@ duo_core_remask_4:
     .globl duo_core_remask_16
     .type duo_core_remask_16, %function
 duo_core_remask_16:
+    .cfi_startproc
     addi sp, sp, -32                    /* control duo_core.duo:23 */
+    .cfi_def_cfa_offset 32
     sw s0, 16(sp)                       /* control */
+    .cfi_offset 8, -16
     sw s4, 20(sp)                       /* control */
+    .cfi_offset 20, -12
     sw s8, 24(sp)                       /* control */
+    .cfi_offset 24, -8
     sw ra, 28(sp)                       /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -623,10 +684,16 @@ duo_core_remask_16:
     lw s4, 20(sp)                       /* control */
     lw s0, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 20
+    .cfi_restore 24
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_core_remask_16, . - duo_core_remask_16
     duo_record duo_core_remask_16, "duo_core_remask_16(independent inout words: [u32; 16]), 16 random words, answers b5be46713a6a233a"
 

@@ -11,6 +11,11 @@
     .option push
     .option norvc
     .option norelax
+#if defined(__clang__) || defined(__linux__)
+    .pushsection .note.GNU-stack, "", %progbits
+    .popsection
+#endif
+    .cfi_sections .debug_frame
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -103,14 +108,23 @@ duo_call.leave:
     .globl duo_poly1305_start
     .type duo_poly1305_start, %function
 duo_poly1305_start:
+    .cfi_startproc
     addi sp, sp, -48                    /* control duo_poly1305.duo:9 */
+    .cfi_def_cfa_offset 48
     sw s0, 16(sp)                       /* control */
+    .cfi_offset 8, -32
     sw s1, 20(sp)                       /* control */
+    .cfi_offset 9, -28
     sw s2, 24(sp)                       /* control */
+    .cfi_offset 18, -24
     sw s3, 28(sp)                       /* control */
+    .cfi_offset 19, -20
     sw s4, 32(sp)                       /* control */
+    .cfi_offset 20, -16
     sw s8, 36(sp)                       /* control */
+    .cfi_offset 24, -12
     sw ra, 40(sp)                       /* control */
+    .cfi_offset 1, -8
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
@@ -241,10 +255,19 @@ duo_poly1305_start:
     lw s1, 20(sp)                       /* control */
     lw s0, 16(sp)                       /* control */
     addi sp, sp, 48                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 24
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_poly1305_start, . - duo_poly1305_start
     duo_record duo_poly1305_start, "duo_poly1305_start(out state: u132, out key: u132, r: [u32; 4]), 10 random words, answers 25b94760ed3e5d7a"
 
@@ -252,6 +275,8 @@ duo_poly1305_start:
     .balign 4
     .type duo_add.1, %function
 duo_add.1:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear serial.duo:16 */
     xor s10, t2, t1
     xor t2, s10, a1
@@ -259,6 +284,7 @@ duo_add.1:
     xor a0, a1, a3
     xor a3, t2, a3
     sw t0, 96(sp)                       /* spill */
+    .cfi_offset 5, 96
     and t0, t2, s10
     or s10, s10, a0
     xor s10, t0, s10
@@ -804,6 +830,7 @@ duo_add.1:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_add.1, . - duo_add.1
     duo_record duo_add.1, "routine"
 
@@ -811,12 +838,15 @@ duo_add.1:
     .balign 4
     .type duo_times.2, %function
 duo_times.2:
+    .cfi_startproc
+    .cfi_return_column 5
     lui a6, 1024                        /* control serial.duo:23 */
     addi a6, a6, -1                     /* control */
     and s10, t1, a6
     srli t1, t1, 22
     and s11, a6, t2
     sw t0, 116(sp)                      /* spill */
+    .cfi_offset 5, 116
     slli t0, a0, 10
     xor t0, t1, t0
     and t0, t0, a6
@@ -1501,6 +1531,7 @@ duo_times.2:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_times.2, . - duo_times.2
     duo_record duo_times.2, "routine"
 
@@ -1516,20 +1547,35 @@ duo_times.2:
     .globl duo_poly1305_hash
     .type duo_poly1305_hash, %function
 duo_poly1305_hash:
+    .cfi_startproc
     addi sp, sp, -320                   /* control duo_poly1305.duo:14 */
+    .cfi_def_cfa_offset 320
     sw s0, 256(sp)                      /* control */
+    .cfi_offset 8, -64
     sw s1, 260(sp)                      /* control */
+    .cfi_offset 9, -60
     sw s2, 264(sp)                      /* control */
+    .cfi_offset 18, -56
     sw s3, 268(sp)                      /* control */
+    .cfi_offset 19, -52
     sw s4, 272(sp)                      /* control */
+    .cfi_offset 20, -48
     sw s5, 276(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 280(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 284(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 288(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 292(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 296(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 300(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 304(sp)                      /* control */
+    .cfi_offset 1, -16
     addi t1, sp, 0                      /* control */
     addi ra, zero, 4                    /* control */
 .Lduo_poly1305_hash_enter:
@@ -1741,10 +1787,25 @@ duo_poly1305_hash:
     lw s1, 260(sp)                      /* control */
     lw s0, 256(sp)                      /* control */
     addi sp, sp, 320                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_poly1305_hash, . - duo_poly1305_hash
     duo_record duo_poly1305_hash, "duo_poly1305_hash(independent inout state: u132, independent key: [u132; 1], public block: [u128; 1]), 35 random words, answers a18971f1bb3205d4"
 
@@ -1760,20 +1821,35 @@ duo_poly1305_hash:
     .globl duo_poly1305_hash_batch
     .type duo_poly1305_hash_batch, %function
 duo_poly1305_hash_batch:
+    .cfi_startproc
     addi sp, sp, -320                   /* control duo_poly1305.duo:20 */
+    .cfi_def_cfa_offset 320
     sw s0, 256(sp)                      /* control */
+    .cfi_offset 8, -64
     sw s1, 260(sp)                      /* control */
+    .cfi_offset 9, -60
     sw s2, 264(sp)                      /* control */
+    .cfi_offset 18, -56
     sw s3, 268(sp)                      /* control */
+    .cfi_offset 19, -52
     sw s4, 272(sp)                      /* control */
+    .cfi_offset 20, -48
     sw s5, 276(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 280(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 284(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 288(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 292(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 296(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 300(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 304(sp)                      /* control */
+    .cfi_offset 1, -16
     addi t1, sp, 0                      /* control */
     addi ra, zero, 4                    /* control */
 .Lduo_poly1305_hash_batch_enter:
@@ -1985,10 +2061,25 @@ duo_poly1305_hash_batch:
     lw s1, 260(sp)                      /* control */
     lw s0, 256(sp)                      /* control */
     addi sp, sp, 320                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_poly1305_hash_batch, . - duo_poly1305_hash_batch
     duo_record duo_poly1305_hash_batch, "duo_poly1305_hash_batch(independent inout state: u132, independent powers: [u132; 1], public blocks: [u128; 1]), 35 random words, answers a18971f1bb3205d4"
 
@@ -2004,20 +2095,35 @@ duo_poly1305_hash_batch:
     .globl duo_poly1305_raise
     .type duo_poly1305_raise, %function
 duo_poly1305_raise:
+    .cfi_startproc
     addi sp, sp, -320                   /* control duo_poly1305.duo:26 */
+    .cfi_def_cfa_offset 320
     sw s0, 256(sp)                      /* control */
+    .cfi_offset 8, -64
     sw s1, 260(sp)                      /* control */
+    .cfi_offset 9, -60
     sw s2, 264(sp)                      /* control */
+    .cfi_offset 18, -56
     sw s3, 268(sp)                      /* control */
+    .cfi_offset 19, -52
     sw s4, 272(sp)                      /* control */
+    .cfi_offset 20, -48
     sw s5, 276(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 280(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 284(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 288(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 292(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 296(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 300(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 304(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     addi t1, sp, 12                     /* control */
@@ -2227,10 +2333,25 @@ duo_poly1305_raise:
     lw s1, 260(sp)                      /* control */
     lw s0, 256(sp)                      /* control */
     addi sp, sp, 320                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_poly1305_raise, . - duo_poly1305_raise
     duo_record duo_poly1305_raise, "duo_poly1305_raise(out next: u132, power: u132, key: u132), 35 random words, answers 6fba2c3232bd6e82"
 
@@ -2246,14 +2367,23 @@ duo_poly1305_raise:
     .globl duo_poly1305_remask
     .type duo_poly1305_remask, %function
 duo_poly1305_remask:
+    .cfi_startproc
     addi sp, sp, -48                    /* control duo_poly1305.duo:32 */
+    .cfi_def_cfa_offset 48
     sw s0, 16(sp)                       /* control */
+    .cfi_offset 8, -32
     sw s1, 20(sp)                       /* control */
+    .cfi_offset 9, -28
     sw s2, 24(sp)                       /* control */
+    .cfi_offset 18, -24
     sw s3, 28(sp)                       /* control */
+    .cfi_offset 19, -20
     sw s4, 32(sp)                       /* control */
+    .cfi_offset 20, -16
     sw s8, 36(sp)                       /* control */
+    .cfi_offset 24, -12
     sw ra, 40(sp)                       /* control */
+    .cfi_offset 1, -8
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
@@ -2340,10 +2470,19 @@ duo_poly1305_remask:
     lw s1, 20(sp)                       /* control */
     lw s0, 16(sp)                       /* control */
     addi sp, sp, 48                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 24
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_poly1305_remask, . - duo_poly1305_remask
     duo_record duo_poly1305_remask, "duo_poly1305_remask(independent inout key: u132), 5 random words, answers 9f978cb356ca9378"
 
@@ -2359,20 +2498,35 @@ duo_poly1305_remask:
     .globl duo_poly1305_finish
     .type duo_poly1305_finish, %function
 duo_poly1305_finish:
+    .cfi_startproc
     addi sp, sp, -240                   /* control duo_poly1305.duo:37 */
+    .cfi_def_cfa_offset 240
     sw s0, 176(sp)                      /* control */
+    .cfi_offset 8, -64
     sw s1, 180(sp)                      /* control */
+    .cfi_offset 9, -60
     sw s2, 184(sp)                      /* control */
+    .cfi_offset 18, -56
     sw s3, 188(sp)                      /* control */
+    .cfi_offset 19, -52
     sw s4, 192(sp)                      /* control */
+    .cfi_offset 20, -48
     sw s5, 196(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 200(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 204(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 208(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 212(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 216(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 220(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 224(sp)                      /* control */
+    .cfi_offset 1, -16
     addi t1, sp, 0                      /* control */
     addi ra, zero, 3                    /* control */
 .Lduo_poly1305_finish_enter:
@@ -2626,10 +2780,25 @@ duo_poly1305_finish:
     lw s1, 180(sp)                      /* control */
     lw s0, 176(sp)                      /* control */
     addi sp, sp, 240                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_poly1305_finish, . - duo_poly1305_finish
     duo_record duo_poly1305_finish, "duo_poly1305_finish(out tag: [u32; 4], independent state: u132, independent s: [u32; 4]), 17 random words, answers 5303cc576a40e9fd"
 

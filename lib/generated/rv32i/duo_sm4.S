@@ -11,6 +11,14 @@
     .option push
     .option norvc
     .option norelax
+#if defined(__clang__) || defined(__linux__)
+    .pushsection .note.GNU-stack, "", %progbits
+    .popsection
+#endif
+    .cfi_sections .debug_frame
+#if (defined(__PIC__) || defined(__ARM_ROPI)) && !defined(DUO_FIXED_ADDRESS)
+#error "This code from duomask is not position-independent. Define DUO_FIXED_ADDRESS if it runs where it is linked"
+#endif
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -103,20 +111,35 @@ duo_call.leave:
     .globl duo_sm4_expand
     .type duo_sm4_expand, %function
 duo_sm4_expand:
+    .cfi_startproc
     addi sp, sp, -224                   /* control duo_sm4.duo:13 */
+    .cfi_def_cfa_offset 224
     sw s0, 160(sp)                      /* control */
+    .cfi_offset 8, -64
     sw s1, 164(sp)                      /* control */
+    .cfi_offset 9, -60
     sw s2, 168(sp)                      /* control */
+    .cfi_offset 18, -56
     sw s3, 172(sp)                      /* control */
+    .cfi_offset 19, -52
     sw s4, 176(sp)                      /* control */
+    .cfi_offset 20, -48
     sw s5, 180(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 184(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 188(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 192(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 196(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 200(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 204(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 208(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 4                      /* control */
     addi ra, zero, 3                    /* control */
@@ -1348,10 +1371,25 @@ duo_sm4_expand:
     lw s1, 164(sp)                      /* control */
     lw s0, 160(sp)                      /* control */
     addi sp, sp, 224                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_sm4_expand, . - duo_sm4_expand
     duo_record duo_sm4_expand, "duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 35 random words, answers 206d1b80b24c67bd"
 
@@ -1359,6 +1397,8 @@ duo_sm4_expand:
     .balign 4
     .type duo_rounds.1, %function
 duo_rounds.1:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t4, 0(a2)                        /* memory tower.duo:95 */
     lw t5, 4(a2)                        /* memory */
     lw t6, 8(a2)                        /* memory */
@@ -1373,6 +1413,7 @@ duo_rounds.1:
     sw t6, 80(sp)                       /* spill */
     sw a5, 84(sp)                       /* spill */
     sw t0, 92(sp)                       /* spill */
+    .cfi_offset 5, 92
     sw a7, 88(sp)                       /* spill */
     addi a2, zero, 8                    /* control */
     lui a6, 2720                        /* control */
@@ -2980,6 +3021,7 @@ duo_rounds.1:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_rounds.1, . - duo_rounds.1
     duo_record duo_rounds.1, "routine"
 
@@ -2995,20 +3037,35 @@ duo_rounds.1:
     .globl duo_sm4_encrypt_block
     .type duo_sm4_encrypt_block, %function
 duo_sm4_encrypt_block:
+    .cfi_startproc
     addi sp, sp, -256                   /* control duo_sm4.duo:17 */
+    .cfi_def_cfa_offset 256
     sw s0, 192(sp)                      /* control */
+    .cfi_offset 8, -64
     sw s1, 196(sp)                      /* control */
+    .cfi_offset 9, -60
     sw s2, 200(sp)                      /* control */
+    .cfi_offset 18, -56
     sw s3, 204(sp)                      /* control */
+    .cfi_offset 19, -52
     sw s4, 208(sp)                      /* control */
+    .cfi_offset 20, -48
     sw s5, 212(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 216(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 220(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 224(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 228(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 232(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 236(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 240(sp)                      /* control */
+    .cfi_offset 1, -16
     addi t1, sp, 0                      /* control */
     addi ra, zero, 3                    /* control */
 .Lduo_sm4_encrypt_block_enter:
@@ -3255,10 +3312,25 @@ duo_reveal.3:
     lw s1, 196(sp)                      /* control */
     lw s0, 192(sp)                      /* control */
     addi sp, sp, 256                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_sm4_encrypt_block, . - duo_sm4_encrypt_block
     duo_record duo_sm4_encrypt_block, "duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 7 random words, answers da2f2e04d9667bc8", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3
 
@@ -3266,6 +3338,8 @@ duo_reveal.3:
     .balign 4
     .type duo_rounds.3, %function
 duo_rounds.3:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t4, 0(a2)                        /* memory tower.duo:95 */
     lw t5, 4(a2)                        /* memory */
     lw t6, 8(a2)                        /* memory */
@@ -3280,6 +3354,7 @@ duo_rounds.3:
     sw t6, 80(sp)                       /* spill */
     sw a5, 84(sp)                       /* spill */
     sw t0, 92(sp)                       /* spill */
+    .cfi_offset 5, 92
     sw a7, 88(sp)                       /* spill */
     addi a2, zero, 8                    /* control */
     lui a6, 2720                        /* control */
@@ -4887,6 +4962,7 @@ duo_rounds.3:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_rounds.3, . - duo_rounds.3
     duo_record duo_rounds.3, "routine"
 
@@ -4902,20 +4978,35 @@ duo_rounds.3:
     .globl duo_sm4_decrypt_block
     .type duo_sm4_decrypt_block, %function
 duo_sm4_decrypt_block:
+    .cfi_startproc
     addi sp, sp, -256                   /* control duo_sm4.duo:21 */
+    .cfi_def_cfa_offset 256
     sw s0, 192(sp)                      /* control */
+    .cfi_offset 8, -64
     sw s1, 196(sp)                      /* control */
+    .cfi_offset 9, -60
     sw s2, 200(sp)                      /* control */
+    .cfi_offset 18, -56
     sw s3, 204(sp)                      /* control */
+    .cfi_offset 19, -52
     sw s4, 208(sp)                      /* control */
+    .cfi_offset 20, -48
     sw s5, 212(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 216(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 220(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 224(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 228(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 232(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 236(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 240(sp)                      /* control */
+    .cfi_offset 1, -16
     addi t1, sp, 0                      /* control */
     addi ra, zero, 3                    /* control */
 .Lduo_sm4_decrypt_block_enter:
@@ -5162,10 +5253,25 @@ duo_reveal.7:
     lw s1, 196(sp)                      /* control */
     lw s0, 192(sp)                      /* control */
     addi sp, sp, 256                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_sm4_decrypt_block, . - duo_sm4_decrypt_block
     duo_record duo_sm4_decrypt_block, "duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 7 random words, answers 451ef6a376bea195", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
@@ -5181,20 +5287,35 @@ duo_reveal.7:
     .globl duo_sm4_encrypt_block_shares
     .type duo_sm4_encrypt_block_shares, %function
 duo_sm4_encrypt_block_shares:
+    .cfi_startproc
     addi sp, sp, -256                   /* control duo_sm4.duo:25 */
+    .cfi_def_cfa_offset 256
     sw s0, 192(sp)                      /* control */
+    .cfi_offset 8, -64
     sw s1, 196(sp)                      /* control */
+    .cfi_offset 9, -60
     sw s2, 200(sp)                      /* control */
+    .cfi_offset 18, -56
     sw s3, 204(sp)                      /* control */
+    .cfi_offset 19, -52
     sw s4, 208(sp)                      /* control */
+    .cfi_offset 20, -48
     sw s5, 212(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 216(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 220(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 224(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 228(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 232(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 236(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 240(sp)                      /* control */
+    .cfi_offset 1, -16
     addi t1, sp, 0                      /* control */
     addi ra, zero, 3                    /* control */
 .Lduo_sm4_encrypt_block_shares_enter:
@@ -5530,10 +5651,25 @@ duo_sm4_encrypt_block_shares:
     lw s1, 196(sp)                      /* control */
     lw s0, 192(sp)                      /* control */
     addi sp, sp, 256                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_sm4_encrypt_block_shares, . - duo_sm4_encrypt_block_shares
     duo_record duo_sm4_encrypt_block_shares, "duo_sm4_encrypt_block_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words, answers da2f2e04d9667bc8"
 
@@ -5549,20 +5685,35 @@ duo_sm4_encrypt_block_shares:
     .globl duo_sm4_decrypt_block_shares
     .type duo_sm4_decrypt_block_shares, %function
 duo_sm4_decrypt_block_shares:
+    .cfi_startproc
     addi sp, sp, -256                   /* control duo_sm4.duo:29 */
+    .cfi_def_cfa_offset 256
     sw s0, 192(sp)                      /* control */
+    .cfi_offset 8, -64
     sw s1, 196(sp)                      /* control */
+    .cfi_offset 9, -60
     sw s2, 200(sp)                      /* control */
+    .cfi_offset 18, -56
     sw s3, 204(sp)                      /* control */
+    .cfi_offset 19, -52
     sw s4, 208(sp)                      /* control */
+    .cfi_offset 20, -48
     sw s5, 212(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 216(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 220(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 224(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 228(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 232(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 236(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 240(sp)                      /* control */
+    .cfi_offset 1, -16
     addi t1, sp, 0                      /* control */
     addi ra, zero, 3                    /* control */
 .Lduo_sm4_decrypt_block_shares_enter:
@@ -5898,10 +6049,25 @@ duo_sm4_decrypt_block_shares:
     lw s1, 196(sp)                      /* control */
     lw s0, 192(sp)                      /* control */
     addi sp, sp, 256                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_sm4_decrypt_block_shares, . - duo_sm4_decrypt_block_shares
     duo_record duo_sm4_decrypt_block_shares, "duo_sm4_decrypt_block_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words, answers 451ef6a376bea195"
 
@@ -5909,6 +6075,8 @@ duo_sm4_decrypt_block_shares:
     .balign 4
     .type duo_start.7, %function
 duo_start.7:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t1, 0(a2)                        /* memory boundary.duo:12 */
     lw t2, 4(a2)                        /* memory */
     lw a0, 8(a2)                        /* memory */
@@ -5932,6 +6100,7 @@ duo_start.7:
     sw s10, 20(sp)                      /* memory */
     xor s11, t1, a0
     sw t0, 232(sp)                      /* spill */
+    .cfi_offset 5, 232
     xor t0, s11, a1
     sw s3, 236(sp)                      /* spill */
     and s3, t0, t2
@@ -6212,6 +6381,7 @@ duo_start.7:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_start.7, . - duo_start.7
     duo_record duo_start.7, "routine"
 
@@ -6219,6 +6389,8 @@ duo_start.7:
     .balign 4
     .type duo_transpose.8, %function
 duo_transpose.8:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear sliced.duo:41 */
     srli t4, t1, 1
     xor t4, t2, t4
@@ -6302,6 +6474,7 @@ duo_transpose.8:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_transpose.8, . - duo_transpose.8
     duo_record duo_transpose.8, "routine"
 
@@ -6309,6 +6482,8 @@ duo_transpose.8:
     .balign 4
     .type duo_round.9, %function
 duo_round.9:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear sliced.duo:25 */
     lui s4, 0xf0f1                      /* control */
     addi s4, s4, -241                   /* control */
@@ -6384,6 +6559,7 @@ duo_round.9:
     lw t6, 32(sp)                       /* spill sliced.duo:26 */
     xor a1, a1, a5                      /* sliced.duo:25 */
     sw t0, 232(sp)                      /* spill */
+    .cfi_offset 5, 232
     lw a5, 0(a6)                        /* memory sliced.duo:26 */
     xor s11, t5, s11                    /* sliced.duo:25 */
     and t0, s11, s6
@@ -6895,6 +7071,7 @@ duo_round.9:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_round.9, . - duo_round.9
     duo_record duo_round.9, "routine"
 
@@ -6910,20 +7087,35 @@ duo_round.9:
     .globl duo_sm4_encrypt_batch
     .type duo_sm4_encrypt_batch, %function
 duo_sm4_encrypt_batch:
+    .cfi_startproc
     addi sp, sp, -784                   /* control duo_sm4.duo:44 */
+    .cfi_def_cfa_offset 784
     sw s0, 720(sp)                      /* control */
+    .cfi_offset 8, -64
     sw s1, 724(sp)                      /* control */
+    .cfi_offset 9, -60
     sw s2, 728(sp)                      /* control */
+    .cfi_offset 18, -56
     sw s3, 732(sp)                      /* control */
+    .cfi_offset 19, -52
     sw s4, 736(sp)                      /* control */
+    .cfi_offset 20, -48
     sw s5, 740(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 744(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 748(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 752(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 756(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 760(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 764(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 768(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 8                      /* control */
     addi ra, zero, 11                   /* control */
@@ -7454,10 +7646,25 @@ duo_reveal.15:
     lw s1, 724(sp)                      /* control */
     lw s0, 720(sp)                      /* control */
     addi sp, sp, 784                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_sm4_encrypt_batch, . - duo_sm4_encrypt_batch
     duo_record duo_sm4_encrypt_batch, "duo_sm4_encrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 16 random words, answers 762d7d5d4bb1eebd", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11, duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15
 
@@ -7473,20 +7680,35 @@ duo_reveal.15:
     .globl duo_sm4_decrypt_batch
     .type duo_sm4_decrypt_batch, %function
 duo_sm4_decrypt_batch:
+    .cfi_startproc
     addi sp, sp, -784                   /* control duo_sm4.duo:49 */
+    .cfi_def_cfa_offset 784
     sw s0, 720(sp)                      /* control */
+    .cfi_offset 8, -64
     sw s1, 724(sp)                      /* control */
+    .cfi_offset 9, -60
     sw s2, 728(sp)                      /* control */
+    .cfi_offset 18, -56
     sw s3, 732(sp)                      /* control */
+    .cfi_offset 19, -52
     sw s4, 736(sp)                      /* control */
+    .cfi_offset 20, -48
     sw s5, 740(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 744(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 748(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 752(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 756(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 760(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 764(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 768(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 8                      /* control */
     addi ra, zero, 11                   /* control */
@@ -8017,10 +8239,25 @@ duo_reveal.23:
     lw s1, 724(sp)                      /* control */
     lw s0, 720(sp)                      /* control */
     addi sp, sp, 784                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_sm4_decrypt_batch, . - duo_sm4_decrypt_batch
     duo_record duo_sm4_decrypt_batch, "duo_sm4_decrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 16 random words, answers dc8e014b66f7f8da", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19, duo_reveal.20, duo_reveal.21, duo_reveal.22, duo_reveal.23
 
@@ -8036,20 +8273,35 @@ duo_reveal.23:
     .globl duo_sm4_xor_batch
     .type duo_sm4_xor_batch, %function
 duo_sm4_xor_batch:
+    .cfi_startproc
     addi sp, sp, -784                   /* control duo_sm4.duo:55 */
+    .cfi_def_cfa_offset 784
     sw s0, 720(sp)                      /* control */
+    .cfi_offset 8, -64
     sw s1, 724(sp)                      /* control */
+    .cfi_offset 9, -60
     sw s2, 728(sp)                      /* control */
+    .cfi_offset 18, -56
     sw s3, 732(sp)                      /* control */
+    .cfi_offset 19, -52
     sw s4, 736(sp)                      /* control */
+    .cfi_offset 20, -48
     sw s5, 740(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 744(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 748(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 752(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 756(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 760(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 764(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 768(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     addi t1, sp, 12                     /* control */
@@ -8671,10 +8923,25 @@ duo_reveal.31:
     lw s1, 724(sp)                      /* control */
     lw s0, 720(sp)                      /* control */
     addi sp, sp, 784                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_sm4_xor_batch, . - duo_sm4_xor_batch
     duo_record duo_sm4_xor_batch, "duo_sm4_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [u32; 32]), 16 random words, answers dd96fe80977c5a41", duo_reveal.24, duo_reveal.25, duo_reveal.26, duo_reveal.27, duo_reveal.28, duo_reveal.29, duo_reveal.30, duo_reveal.31
 
@@ -8682,6 +8949,8 @@ duo_reveal.31:
     .balign 4
     .type duo_start.13, %function
 duo_start.13:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t1, 4(a2)                        /* memory boundary.duo:12 */
     lw t2, 12(a2)                       /* memory */
     lw a0, 20(a2)                       /* memory */
@@ -8705,6 +8974,7 @@ duo_start.13:
     sw s10, 20(sp)                      /* memory */
     xor s11, t1, a0
     sw t0, 232(sp)                      /* spill */
+    .cfi_offset 5, 232
     xor t0, s11, a1
     sw s3, 236(sp)                      /* spill */
     and s3, t0, t2
@@ -8985,6 +9255,7 @@ duo_start.13:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_start.13, . - duo_start.13
     duo_record duo_start.13, "routine"
 
@@ -8992,6 +9263,8 @@ duo_start.13:
     .balign 4
     .type duo_transpose.14, %function
 duo_transpose.14:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear sliced.duo:41 */
     srli s9, t1, 1
     xor s9, t2, s9
@@ -9152,6 +9425,7 @@ duo_transpose.14:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_transpose.14, . - duo_transpose.14
     duo_record duo_transpose.14, "routine"
 
@@ -9167,20 +9441,35 @@ duo_transpose.14:
     .globl duo_sm4_encrypt_batch_shares
     .type duo_sm4_encrypt_batch_shares, %function
 duo_sm4_encrypt_batch_shares:
+    .cfi_startproc
     addi sp, sp, -784                   /* control duo_sm4.duo:61 */
+    .cfi_def_cfa_offset 784
     sw s0, 720(sp)                      /* control */
+    .cfi_offset 8, -64
     sw s1, 724(sp)                      /* control */
+    .cfi_offset 9, -60
     sw s2, 728(sp)                      /* control */
+    .cfi_offset 18, -56
     sw s3, 732(sp)                      /* control */
+    .cfi_offset 19, -52
     sw s4, 736(sp)                      /* control */
+    .cfi_offset 20, -48
     sw s5, 740(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 744(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 748(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 752(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 756(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 760(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 764(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 768(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 8                      /* control */
     addi ra, zero, 11                   /* control */
@@ -9897,10 +10186,25 @@ duo_sm4_encrypt_batch_shares:
     lw s1, 724(sp)                      /* control */
     lw s0, 720(sp)                      /* control */
     addi sp, sp, 784                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_sm4_encrypt_batch_shares, . - duo_sm4_encrypt_batch_shares
     duo_record duo_sm4_encrypt_batch_shares, "duo_sm4_encrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words, answers 762d7d5d4bb1eebd"
 
@@ -9916,20 +10220,35 @@ duo_sm4_encrypt_batch_shares:
     .globl duo_sm4_decrypt_batch_shares
     .type duo_sm4_decrypt_batch_shares, %function
 duo_sm4_decrypt_batch_shares:
+    .cfi_startproc
     addi sp, sp, -784                   /* control duo_sm4.duo:65 */
+    .cfi_def_cfa_offset 784
     sw s0, 720(sp)                      /* control */
+    .cfi_offset 8, -64
     sw s1, 724(sp)                      /* control */
+    .cfi_offset 9, -60
     sw s2, 728(sp)                      /* control */
+    .cfi_offset 18, -56
     sw s3, 732(sp)                      /* control */
+    .cfi_offset 19, -52
     sw s4, 736(sp)                      /* control */
+    .cfi_offset 20, -48
     sw s5, 740(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 744(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 748(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 752(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 756(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 760(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 764(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 768(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 8                      /* control */
     addi ra, zero, 11                   /* control */
@@ -10646,10 +10965,25 @@ duo_sm4_decrypt_batch_shares:
     lw s1, 724(sp)                      /* control */
     lw s0, 720(sp)                      /* control */
     addi sp, sp, 784                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_sm4_decrypt_batch_shares, . - duo_sm4_decrypt_batch_shares
     duo_record duo_sm4_decrypt_batch_shares, "duo_sm4_decrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words, answers dc8e014b66f7f8da"
 

@@ -11,6 +11,11 @@
     .option push
     .option norvc
     .option norelax
+#if defined(__clang__) || defined(__linux__)
+    .pushsection .note.GNU-stack, "", %progbits
+    .popsection
+#endif
+    .cfi_sections .debug_frame
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -103,20 +108,35 @@ duo_call.leave:
     .globl duo_speck128_128_expand
     .type duo_speck128_128_expand, %function
 duo_speck128_128_expand:
+    .cfi_startproc
     addi sp, sp, -112                   /* control duo_speck128.duo:7 */
+    .cfi_def_cfa_offset 112
     sw s0, 48(sp)                       /* control */
+    .cfi_offset 8, -64
     sw s1, 52(sp)                       /* control */
+    .cfi_offset 9, -60
     sw s2, 56(sp)                       /* control */
+    .cfi_offset 18, -56
     sw s3, 60(sp)                       /* control */
+    .cfi_offset 19, -52
     sw s4, 64(sp)                       /* control */
+    .cfi_offset 20, -48
     sw s5, 68(sp)                       /* control */
+    .cfi_offset 21, -44
     sw s6, 72(sp)                       /* control */
+    .cfi_offset 22, -40
     sw s7, 76(sp)                       /* control */
+    .cfi_offset 23, -36
     sw s8, 80(sp)                       /* control */
+    .cfi_offset 24, -32
     sw s9, 84(sp)                       /* control */
+    .cfi_offset 25, -28
     sw s10, 88(sp)                      /* control */
+    .cfi_offset 26, -24
     sw s11, 92(sp)                      /* control */
+    .cfi_offset 27, -20
     sw ra, 96(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -523,10 +543,25 @@ duo_speck128_128_expand:
     lw s1, 52(sp)                       /* control */
     lw s0, 48(sp)                       /* control */
     addi sp, sp, 112                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck128_128_expand, . - duo_speck128_128_expand
     duo_record duo_speck128_128_expand, "duo_speck128_128_expand(out keys: [u32; 64], independent key: [u32; 4]), 64 random words, answers 58d527287603bed9"
 
@@ -534,6 +569,8 @@ duo_speck128_128_expand:
     .balign 4
     .type duo_called.1, %function
 duo_called.1:
+    .cfi_startproc
+    .cfi_return_column 5
     lw s1, 0(a2)                        /* memory speck.duo:45 */
     lw s2, 8(a2)                        /* memory */
     lw s5, 4(a2)                        /* memory */
@@ -654,6 +691,7 @@ duo_called.1:
     or t5, a7, t1
     xor t6, t6, t5
     sw t0, 44(sp)                       /* spill */
+    .cfi_offset 5, 44
     xor t0, t4, s3
     or t4, zero, zero                   /* clear */
     xor t4, t0, t6
@@ -766,6 +804,7 @@ duo_called.1:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_called.1, . - duo_called.1
     duo_record duo_called.1, "routine"
 
@@ -781,20 +820,35 @@ duo_called.1:
     .globl duo_speck128_128_encrypt
     .type duo_speck128_128_encrypt, %function
 duo_speck128_128_encrypt:
+    .cfi_startproc
     addi sp, sp, -128                   /* control duo_speck128.duo:11 */
+    .cfi_def_cfa_offset 128
     sw s0, 64(sp)                       /* control */
+    .cfi_offset 8, -64
     sw s1, 68(sp)                       /* control */
+    .cfi_offset 9, -60
     sw s2, 72(sp)                       /* control */
+    .cfi_offset 18, -56
     sw s3, 76(sp)                       /* control */
+    .cfi_offset 19, -52
     sw s4, 80(sp)                       /* control */
+    .cfi_offset 20, -48
     sw s5, 84(sp)                       /* control */
+    .cfi_offset 21, -44
     sw s6, 88(sp)                       /* control */
+    .cfi_offset 22, -40
     sw s7, 92(sp)                       /* control */
+    .cfi_offset 23, -36
     sw s8, 96(sp)                       /* control */
+    .cfi_offset 24, -32
     sw s9, 100(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 104(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 108(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 112(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -1036,10 +1090,25 @@ duo_reveal.3:
     lw s1, 68(sp)                       /* control */
     lw s0, 64(sp)                       /* control */
     addi sp, sp, 128                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck128_128_encrypt, . - duo_speck128_128_encrypt
     duo_record duo_speck128_128_encrypt, "duo_speck128_128_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 4 random words, answers 164b116e4c4eb39a", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3
 
@@ -1047,6 +1116,8 @@ duo_reveal.3:
     .balign 4
     .type duo_called.3, %function
 duo_called.3:
+    .cfi_startproc
+    .cfi_return_column 5
     lw s1, 0(a2)                        /* memory speck.duo:45 */
     lw s2, 8(a2)                        /* memory */
     lw s5, 4(a2)                        /* memory */
@@ -1279,6 +1350,7 @@ duo_called.3:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_called.3, . - duo_called.3
     duo_record duo_called.3, "routine"
 
@@ -1294,20 +1366,35 @@ duo_called.3:
     .globl duo_speck128_128_decrypt
     .type duo_speck128_128_decrypt, %function
 duo_speck128_128_decrypt:
+    .cfi_startproc
     addi sp, sp, -128                   /* control duo_speck128.duo:15 */
+    .cfi_def_cfa_offset 128
     sw s0, 64(sp)                       /* control */
+    .cfi_offset 8, -64
     sw s1, 68(sp)                       /* control */
+    .cfi_offset 9, -60
     sw s2, 72(sp)                       /* control */
+    .cfi_offset 18, -56
     sw s3, 76(sp)                       /* control */
+    .cfi_offset 19, -52
     sw s4, 80(sp)                       /* control */
+    .cfi_offset 20, -48
     sw s5, 84(sp)                       /* control */
+    .cfi_offset 21, -44
     sw s6, 88(sp)                       /* control */
+    .cfi_offset 22, -40
     sw s7, 92(sp)                       /* control */
+    .cfi_offset 23, -36
     sw s8, 96(sp)                       /* control */
+    .cfi_offset 24, -32
     sw s9, 100(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 104(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 108(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 112(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -1552,10 +1639,25 @@ duo_reveal.7:
     lw s1, 68(sp)                       /* control */
     lw s0, 64(sp)                       /* control */
     addi sp, sp, 128                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck128_128_decrypt, . - duo_speck128_128_decrypt
     duo_record duo_speck128_128_decrypt, "duo_speck128_128_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 4 random words, answers a66238793f561e83", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
@@ -1571,20 +1673,35 @@ duo_reveal.7:
     .globl duo_speck128_128_encrypt_shares
     .type duo_speck128_128_encrypt_shares, %function
 duo_speck128_128_encrypt_shares:
+    .cfi_startproc
     addi sp, sp, -128                   /* control duo_speck128.duo:19 */
+    .cfi_def_cfa_offset 128
     sw s0, 64(sp)                       /* control */
+    .cfi_offset 8, -64
     sw s1, 68(sp)                       /* control */
+    .cfi_offset 9, -60
     sw s2, 72(sp)                       /* control */
+    .cfi_offset 18, -56
     sw s3, 76(sp)                       /* control */
+    .cfi_offset 19, -52
     sw s4, 80(sp)                       /* control */
+    .cfi_offset 20, -48
     sw s5, 84(sp)                       /* control */
+    .cfi_offset 21, -44
     sw s6, 88(sp)                       /* control */
+    .cfi_offset 22, -40
     sw s7, 92(sp)                       /* control */
+    .cfi_offset 23, -36
     sw s8, 96(sp)                       /* control */
+    .cfi_offset 24, -32
     sw s9, 100(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 104(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 108(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 112(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -1826,10 +1943,25 @@ duo_speck128_128_encrypt_shares:
     lw s1, 68(sp)                       /* control */
     lw s0, 64(sp)                       /* control */
     addi sp, sp, 128                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck128_128_encrypt_shares, . - duo_speck128_128_encrypt_shares
     duo_record duo_speck128_128_encrypt_shares, "duo_speck128_128_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words, answers 164b116e4c4eb39a"
 
@@ -1845,20 +1977,35 @@ duo_speck128_128_encrypt_shares:
     .globl duo_speck128_128_decrypt_shares
     .type duo_speck128_128_decrypt_shares, %function
 duo_speck128_128_decrypt_shares:
+    .cfi_startproc
     addi sp, sp, -128                   /* control duo_speck128.duo:23 */
+    .cfi_def_cfa_offset 128
     sw s0, 64(sp)                       /* control */
+    .cfi_offset 8, -64
     sw s1, 68(sp)                       /* control */
+    .cfi_offset 9, -60
     sw s2, 72(sp)                       /* control */
+    .cfi_offset 18, -56
     sw s3, 76(sp)                       /* control */
+    .cfi_offset 19, -52
     sw s4, 80(sp)                       /* control */
+    .cfi_offset 20, -48
     sw s5, 84(sp)                       /* control */
+    .cfi_offset 21, -44
     sw s6, 88(sp)                       /* control */
+    .cfi_offset 22, -40
     sw s7, 92(sp)                       /* control */
+    .cfi_offset 23, -36
     sw s8, 96(sp)                       /* control */
+    .cfi_offset 24, -32
     sw s9, 100(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 104(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 108(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 112(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -2098,10 +2245,25 @@ duo_speck128_128_decrypt_shares:
     lw s1, 68(sp)                       /* control */
     lw s0, 64(sp)                       /* control */
     addi sp, sp, 128                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck128_128_decrypt_shares, . - duo_speck128_128_decrypt_shares
     duo_record duo_speck128_128_decrypt_shares, "duo_speck128_128_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words, answers a66238793f561e83"
 
@@ -2117,20 +2279,35 @@ duo_speck128_128_decrypt_shares:
     .globl duo_speck128_192_expand
     .type duo_speck128_192_expand, %function
 duo_speck128_192_expand:
+    .cfi_startproc
     addi sp, sp, -128                   /* control duo_speck128.duo:29 */
+    .cfi_def_cfa_offset 128
     sw s0, 64(sp)                       /* control */
+    .cfi_offset 8, -64
     sw s1, 68(sp)                       /* control */
+    .cfi_offset 9, -60
     sw s2, 72(sp)                       /* control */
+    .cfi_offset 18, -56
     sw s3, 76(sp)                       /* control */
+    .cfi_offset 19, -52
     sw s4, 80(sp)                       /* control */
+    .cfi_offset 20, -48
     sw s5, 84(sp)                       /* control */
+    .cfi_offset 21, -44
     sw s6, 88(sp)                       /* control */
+    .cfi_offset 22, -40
     sw s7, 92(sp)                       /* control */
+    .cfi_offset 23, -36
     sw s8, 96(sp)                       /* control */
+    .cfi_offset 24, -32
     sw s9, 100(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 104(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 108(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 112(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -2562,10 +2739,25 @@ duo_speck128_192_expand:
     lw s1, 68(sp)                       /* control */
     lw s0, 64(sp)                       /* control */
     addi sp, sp, 128                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck128_192_expand, . - duo_speck128_192_expand
     duo_record duo_speck128_192_expand, "duo_speck128_192_expand(out keys: [u32; 66], independent key: [u32; 6]), 66 random words, answers 7be7ff894a03bae0"
 
@@ -2581,20 +2773,35 @@ duo_speck128_192_expand:
     .globl duo_speck128_192_encrypt
     .type duo_speck128_192_encrypt, %function
 duo_speck128_192_encrypt:
+    .cfi_startproc
     addi sp, sp, -128                   /* control duo_speck128.duo:33 */
+    .cfi_def_cfa_offset 128
     sw s0, 64(sp)                       /* control */
+    .cfi_offset 8, -64
     sw s1, 68(sp)                       /* control */
+    .cfi_offset 9, -60
     sw s2, 72(sp)                       /* control */
+    .cfi_offset 18, -56
     sw s3, 76(sp)                       /* control */
+    .cfi_offset 19, -52
     sw s4, 80(sp)                       /* control */
+    .cfi_offset 20, -48
     sw s5, 84(sp)                       /* control */
+    .cfi_offset 21, -44
     sw s6, 88(sp)                       /* control */
+    .cfi_offset 22, -40
     sw s7, 92(sp)                       /* control */
+    .cfi_offset 23, -36
     sw s8, 96(sp)                       /* control */
+    .cfi_offset 24, -32
     sw s9, 100(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 104(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 108(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 112(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -2831,10 +3038,25 @@ duo_reveal.11:
     lw s1, 68(sp)                       /* control */
     lw s0, 64(sp)                       /* control */
     addi sp, sp, 128                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck128_192_encrypt, . - duo_speck128_192_encrypt
     duo_record duo_speck128_192_encrypt, "duo_speck128_192_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 4 random words, answers d5b8a885265adce0", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11
 
@@ -2850,20 +3072,35 @@ duo_reveal.11:
     .globl duo_speck128_192_decrypt
     .type duo_speck128_192_decrypt, %function
 duo_speck128_192_decrypt:
+    .cfi_startproc
     addi sp, sp, -128                   /* control duo_speck128.duo:37 */
+    .cfi_def_cfa_offset 128
     sw s0, 64(sp)                       /* control */
+    .cfi_offset 8, -64
     sw s1, 68(sp)                       /* control */
+    .cfi_offset 9, -60
     sw s2, 72(sp)                       /* control */
+    .cfi_offset 18, -56
     sw s3, 76(sp)                       /* control */
+    .cfi_offset 19, -52
     sw s4, 80(sp)                       /* control */
+    .cfi_offset 20, -48
     sw s5, 84(sp)                       /* control */
+    .cfi_offset 21, -44
     sw s6, 88(sp)                       /* control */
+    .cfi_offset 22, -40
     sw s7, 92(sp)                       /* control */
+    .cfi_offset 23, -36
     sw s8, 96(sp)                       /* control */
+    .cfi_offset 24, -32
     sw s9, 100(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 104(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 108(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 112(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -3103,10 +3340,25 @@ duo_reveal.15:
     lw s1, 68(sp)                       /* control */
     lw s0, 64(sp)                       /* control */
     addi sp, sp, 128                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck128_192_decrypt, . - duo_speck128_192_decrypt
     duo_record duo_speck128_192_decrypt, "duo_speck128_192_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 4 random words, answers c85164482ee08f20", duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15
 
@@ -3122,20 +3374,35 @@ duo_reveal.15:
     .globl duo_speck128_192_encrypt_shares
     .type duo_speck128_192_encrypt_shares, %function
 duo_speck128_192_encrypt_shares:
+    .cfi_startproc
     addi sp, sp, -128                   /* control duo_speck128.duo:41 */
+    .cfi_def_cfa_offset 128
     sw s0, 64(sp)                       /* control */
+    .cfi_offset 8, -64
     sw s1, 68(sp)                       /* control */
+    .cfi_offset 9, -60
     sw s2, 72(sp)                       /* control */
+    .cfi_offset 18, -56
     sw s3, 76(sp)                       /* control */
+    .cfi_offset 19, -52
     sw s4, 80(sp)                       /* control */
+    .cfi_offset 20, -48
     sw s5, 84(sp)                       /* control */
+    .cfi_offset 21, -44
     sw s6, 88(sp)                       /* control */
+    .cfi_offset 22, -40
     sw s7, 92(sp)                       /* control */
+    .cfi_offset 23, -36
     sw s8, 96(sp)                       /* control */
+    .cfi_offset 24, -32
     sw s9, 100(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 104(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 108(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 112(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -3372,10 +3639,25 @@ duo_speck128_192_encrypt_shares:
     lw s1, 68(sp)                       /* control */
     lw s0, 64(sp)                       /* control */
     addi sp, sp, 128                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck128_192_encrypt_shares, . - duo_speck128_192_encrypt_shares
     duo_record duo_speck128_192_encrypt_shares, "duo_speck128_192_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words, answers d5b8a885265adce0"
 
@@ -3391,20 +3673,35 @@ duo_speck128_192_encrypt_shares:
     .globl duo_speck128_192_decrypt_shares
     .type duo_speck128_192_decrypt_shares, %function
 duo_speck128_192_decrypt_shares:
+    .cfi_startproc
     addi sp, sp, -128                   /* control duo_speck128.duo:45 */
+    .cfi_def_cfa_offset 128
     sw s0, 64(sp)                       /* control */
+    .cfi_offset 8, -64
     sw s1, 68(sp)                       /* control */
+    .cfi_offset 9, -60
     sw s2, 72(sp)                       /* control */
+    .cfi_offset 18, -56
     sw s3, 76(sp)                       /* control */
+    .cfi_offset 19, -52
     sw s4, 80(sp)                       /* control */
+    .cfi_offset 20, -48
     sw s5, 84(sp)                       /* control */
+    .cfi_offset 21, -44
     sw s6, 88(sp)                       /* control */
+    .cfi_offset 22, -40
     sw s7, 92(sp)                       /* control */
+    .cfi_offset 23, -36
     sw s8, 96(sp)                       /* control */
+    .cfi_offset 24, -32
     sw s9, 100(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 104(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 108(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 112(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -3639,10 +3936,25 @@ duo_speck128_192_decrypt_shares:
     lw s1, 68(sp)                       /* control */
     lw s0, 64(sp)                       /* control */
     addi sp, sp, 128                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck128_192_decrypt_shares, . - duo_speck128_192_decrypt_shares
     duo_record duo_speck128_192_decrypt_shares, "duo_speck128_192_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words, answers c85164482ee08f20"
 
@@ -3658,20 +3970,35 @@ duo_speck128_192_decrypt_shares:
     .globl duo_speck128_256_expand
     .type duo_speck128_256_expand, %function
 duo_speck128_256_expand:
+    .cfi_startproc
     addi sp, sp, -160                   /* control duo_speck128.duo:51 */
+    .cfi_def_cfa_offset 160
     sw s0, 96(sp)                       /* control */
+    .cfi_offset 8, -64
     sw s1, 100(sp)                      /* control */
+    .cfi_offset 9, -60
     sw s2, 104(sp)                      /* control */
+    .cfi_offset 18, -56
     sw s3, 108(sp)                      /* control */
+    .cfi_offset 19, -52
     sw s4, 112(sp)                      /* control */
+    .cfi_offset 20, -48
     sw s5, 116(sp)                      /* control */
+    .cfi_offset 21, -44
     sw s6, 120(sp)                      /* control */
+    .cfi_offset 22, -40
     sw s7, 124(sp)                      /* control */
+    .cfi_offset 23, -36
     sw s8, 128(sp)                      /* control */
+    .cfi_offset 24, -32
     sw s9, 132(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 136(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 140(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 144(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -4148,10 +4475,25 @@ duo_speck128_256_expand:
     lw s1, 100(sp)                      /* control */
     lw s0, 96(sp)                       /* control */
     addi sp, sp, 160                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck128_256_expand, . - duo_speck128_256_expand
     duo_record duo_speck128_256_expand, "duo_speck128_256_expand(out keys: [u32; 68], independent key: [u32; 8]), 68 random words, answers c89577881b8ca9e2"
 
@@ -4167,20 +4509,35 @@ duo_speck128_256_expand:
     .globl duo_speck128_256_encrypt
     .type duo_speck128_256_encrypt, %function
 duo_speck128_256_encrypt:
+    .cfi_startproc
     addi sp, sp, -128                   /* control duo_speck128.duo:55 */
+    .cfi_def_cfa_offset 128
     sw s0, 64(sp)                       /* control */
+    .cfi_offset 8, -64
     sw s1, 68(sp)                       /* control */
+    .cfi_offset 9, -60
     sw s2, 72(sp)                       /* control */
+    .cfi_offset 18, -56
     sw s3, 76(sp)                       /* control */
+    .cfi_offset 19, -52
     sw s4, 80(sp)                       /* control */
+    .cfi_offset 20, -48
     sw s5, 84(sp)                       /* control */
+    .cfi_offset 21, -44
     sw s6, 88(sp)                       /* control */
+    .cfi_offset 22, -40
     sw s7, 92(sp)                       /* control */
+    .cfi_offset 23, -36
     sw s8, 96(sp)                       /* control */
+    .cfi_offset 24, -32
     sw s9, 100(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 104(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 108(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 112(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -4422,10 +4779,25 @@ duo_reveal.19:
     lw s1, 68(sp)                       /* control */
     lw s0, 64(sp)                       /* control */
     addi sp, sp, 128                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck128_256_encrypt, . - duo_speck128_256_encrypt
     duo_record duo_speck128_256_encrypt, "duo_speck128_256_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 4 random words, answers d78cac4561f6b15e", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19
 
@@ -4441,20 +4813,35 @@ duo_reveal.19:
     .globl duo_speck128_256_decrypt
     .type duo_speck128_256_decrypt, %function
 duo_speck128_256_decrypt:
+    .cfi_startproc
     addi sp, sp, -128                   /* control duo_speck128.duo:59 */
+    .cfi_def_cfa_offset 128
     sw s0, 64(sp)                       /* control */
+    .cfi_offset 8, -64
     sw s1, 68(sp)                       /* control */
+    .cfi_offset 9, -60
     sw s2, 72(sp)                       /* control */
+    .cfi_offset 18, -56
     sw s3, 76(sp)                       /* control */
+    .cfi_offset 19, -52
     sw s4, 80(sp)                       /* control */
+    .cfi_offset 20, -48
     sw s5, 84(sp)                       /* control */
+    .cfi_offset 21, -44
     sw s6, 88(sp)                       /* control */
+    .cfi_offset 22, -40
     sw s7, 92(sp)                       /* control */
+    .cfi_offset 23, -36
     sw s8, 96(sp)                       /* control */
+    .cfi_offset 24, -32
     sw s9, 100(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 104(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 108(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 112(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -4699,10 +5086,25 @@ duo_reveal.23:
     lw s1, 68(sp)                       /* control */
     lw s0, 64(sp)                       /* control */
     addi sp, sp, 128                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck128_256_decrypt, . - duo_speck128_256_decrypt
     duo_record duo_speck128_256_decrypt, "duo_speck128_256_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 4 random words, answers d2930c4dd8ab3afd", duo_reveal.20, duo_reveal.21, duo_reveal.22, duo_reveal.23
 
@@ -4718,20 +5120,35 @@ duo_reveal.23:
     .globl duo_speck128_256_encrypt_shares
     .type duo_speck128_256_encrypt_shares, %function
 duo_speck128_256_encrypt_shares:
+    .cfi_startproc
     addi sp, sp, -128                   /* control duo_speck128.duo:63 */
+    .cfi_def_cfa_offset 128
     sw s0, 64(sp)                       /* control */
+    .cfi_offset 8, -64
     sw s1, 68(sp)                       /* control */
+    .cfi_offset 9, -60
     sw s2, 72(sp)                       /* control */
+    .cfi_offset 18, -56
     sw s3, 76(sp)                       /* control */
+    .cfi_offset 19, -52
     sw s4, 80(sp)                       /* control */
+    .cfi_offset 20, -48
     sw s5, 84(sp)                       /* control */
+    .cfi_offset 21, -44
     sw s6, 88(sp)                       /* control */
+    .cfi_offset 22, -40
     sw s7, 92(sp)                       /* control */
+    .cfi_offset 23, -36
     sw s8, 96(sp)                       /* control */
+    .cfi_offset 24, -32
     sw s9, 100(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 104(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 108(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 112(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -4973,10 +5390,25 @@ duo_speck128_256_encrypt_shares:
     lw s1, 68(sp)                       /* control */
     lw s0, 64(sp)                       /* control */
     addi sp, sp, 128                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck128_256_encrypt_shares, . - duo_speck128_256_encrypt_shares
     duo_record duo_speck128_256_encrypt_shares, "duo_speck128_256_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 68]), 0 random words, answers d78cac4561f6b15e"
 
@@ -4992,20 +5424,35 @@ duo_speck128_256_encrypt_shares:
     .globl duo_speck128_256_decrypt_shares
     .type duo_speck128_256_decrypt_shares, %function
 duo_speck128_256_decrypt_shares:
+    .cfi_startproc
     addi sp, sp, -128                   /* control duo_speck128.duo:67 */
+    .cfi_def_cfa_offset 128
     sw s0, 64(sp)                       /* control */
+    .cfi_offset 8, -64
     sw s1, 68(sp)                       /* control */
+    .cfi_offset 9, -60
     sw s2, 72(sp)                       /* control */
+    .cfi_offset 18, -56
     sw s3, 76(sp)                       /* control */
+    .cfi_offset 19, -52
     sw s4, 80(sp)                       /* control */
+    .cfi_offset 20, -48
     sw s5, 84(sp)                       /* control */
+    .cfi_offset 21, -44
     sw s6, 88(sp)                       /* control */
+    .cfi_offset 22, -40
     sw s7, 92(sp)                       /* control */
+    .cfi_offset 23, -36
     sw s8, 96(sp)                       /* control */
+    .cfi_offset 24, -32
     sw s9, 100(sp)                      /* control */
+    .cfi_offset 25, -28
     sw s10, 104(sp)                     /* control */
+    .cfi_offset 26, -24
     sw s11, 108(sp)                     /* control */
+    .cfi_offset 27, -20
     sw ra, 112(sp)                      /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -5245,10 +5692,25 @@ duo_speck128_256_decrypt_shares:
     lw s1, 68(sp)                       /* control */
     lw s0, 64(sp)                       /* control */
     addi sp, sp, 128                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck128_256_decrypt_shares, . - duo_speck128_256_decrypt_shares
     duo_record duo_speck128_256_decrypt_shares, "duo_speck128_256_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 68]), 0 random words, answers d2930c4dd8ab3afd"
 

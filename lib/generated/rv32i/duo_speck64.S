@@ -11,6 +11,11 @@
     .option push
     .option norvc
     .option norelax
+#if defined(__clang__) || defined(__linux__)
+    .pushsection .note.GNU-stack, "", %progbits
+    .popsection
+#endif
+    .cfi_sections .debug_frame
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -95,6 +100,8 @@ duo_call.leave:
     .balign 4
     .type duo_remask.0, %function
 duo_remask.0:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t1, 0(a2)                        /* memory stored.duo:18 */
     lw t2, 0(a6)                        /* memory */
     lw a0, 4(a2)                        /* memory */
@@ -296,6 +303,7 @@ duo_remask.0:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_remask.0, . - duo_remask.0
     duo_record duo_remask.0, "routine"
 
@@ -311,11 +319,17 @@ duo_remask.0:
     .globl duo_speck64_remask
     .type duo_speck64_remask, %function
 duo_speck64_remask:
+    .cfi_startproc
     addi sp, sp, -48                    /* control duo_speck64.duo:17 */
+    .cfi_def_cfa_offset 48
     sw s0, 32(sp)                       /* control */
+    .cfi_offset 8, -16
     sw s4, 36(sp)                       /* control */
+    .cfi_offset 20, -12
     sw s8, 40(sp)                       /* control */
+    .cfi_offset 24, -8
     sw ra, 44(sp)                       /* control */
+    .cfi_offset 1, -4
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -372,10 +386,16 @@ duo_speck64_remask:
     lw s4, 36(sp)                       /* control */
     lw s0, 32(sp)                       /* control */
     addi sp, sp, 48                     /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 20
+    .cfi_restore 24
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_remask, . - duo_speck64_remask
     duo_record duo_speck64_remask, "duo_speck64_remask(independent inout keys: [u32; 27]), 27 random words, answers 56764138c968cf17"
 
@@ -391,20 +411,35 @@ duo_speck64_remask:
     .globl duo_speck64_96_expand
     .type duo_speck64_96_expand, %function
 duo_speck64_96_expand:
+    .cfi_startproc
     addi sp, sp, -112                   /* control duo_speck64.duo:23 */
+    .cfi_def_cfa_offset 112
     sw s0, 48(sp)                       /* control */
+    .cfi_offset 8, -64
     sw s1, 52(sp)                       /* control */
+    .cfi_offset 9, -60
     sw s2, 56(sp)                       /* control */
+    .cfi_offset 18, -56
     sw s3, 60(sp)                       /* control */
+    .cfi_offset 19, -52
     sw s4, 64(sp)                       /* control */
+    .cfi_offset 20, -48
     sw s5, 68(sp)                       /* control */
+    .cfi_offset 21, -44
     sw s6, 72(sp)                       /* control */
+    .cfi_offset 22, -40
     sw s7, 76(sp)                       /* control */
+    .cfi_offset 23, -36
     sw s8, 80(sp)                       /* control */
+    .cfi_offset 24, -32
     sw s9, 84(sp)                       /* control */
+    .cfi_offset 25, -28
     sw s10, 88(sp)                      /* control */
+    .cfi_offset 26, -24
     sw s11, 92(sp)                      /* control */
+    .cfi_offset 27, -20
     sw ra, 96(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -687,10 +722,25 @@ duo_speck64_96_expand:
     lw s1, 52(sp)                       /* control */
     lw s0, 48(sp)                       /* control */
     addi sp, sp, 112                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_96_expand, . - duo_speck64_96_expand
     duo_record duo_speck64_96_expand, "duo_speck64_96_expand(out keys: [u32; 26], independent key: [u32; 3]), 26 random words, answers 5006d39059cb00d6"
 
@@ -698,6 +748,8 @@ duo_speck64_96_expand:
     .balign 4
     .type duo_rounds.3, %function
 duo_rounds.3:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear */
     addi a6, zero, 13                   /* control */
     addi ra, zero, 5                    /* control */
@@ -710,6 +762,7 @@ duo_rounds.3:
     nop                                 /* clear */
 .Lduo_rounds.3_1_group:
     sw t0, 8(sp)                        /* spill */
+    .cfi_offset 5, 8
     sw t1, 12(sp)                       /* spill */
     sw a0, 20(sp)                       /* spill */
     sw t2, 16(sp)                       /* spill */
@@ -748,6 +801,7 @@ duo_rounds.3:
     lw t2, 16(sp)                       /* spill */
     lw a1, 24(sp)                       /* spill */
 .Lduo_rounds.3_1:
+    .cfi_restore 5
     lw s1, 0(a2)                        /* memory narrow.duo:12 */
     srli a3, t1, 8                      /* speck.duo:7 */
     slli a4, t1, 24
@@ -992,6 +1046,7 @@ duo_rounds.3:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_rounds.3, . - duo_rounds.3
     duo_record duo_rounds.3, "routine"
 
@@ -1007,20 +1062,35 @@ duo_rounds.3:
     .globl duo_speck64_96_encrypt_alone
     .type duo_speck64_96_encrypt_alone, %function
 duo_speck64_96_encrypt_alone:
+    .cfi_startproc
     addi sp, sp, -112                   /* control duo_speck64.duo:27 */
+    .cfi_def_cfa_offset 112
     sw s0, 48(sp)                       /* control */
+    .cfi_offset 8, -64
     sw s1, 52(sp)                       /* control */
+    .cfi_offset 9, -60
     sw s2, 56(sp)                       /* control */
+    .cfi_offset 18, -56
     sw s3, 60(sp)                       /* control */
+    .cfi_offset 19, -52
     sw s4, 64(sp)                       /* control */
+    .cfi_offset 20, -48
     sw s5, 68(sp)                       /* control */
+    .cfi_offset 21, -44
     sw s6, 72(sp)                       /* control */
+    .cfi_offset 22, -40
     sw s7, 76(sp)                       /* control */
+    .cfi_offset 23, -36
     sw s8, 80(sp)                       /* control */
+    .cfi_offset 24, -32
     sw s9, 84(sp)                       /* control */
+    .cfi_offset 25, -28
     sw s10, 88(sp)                      /* control */
+    .cfi_offset 26, -24
     sw s11, 92(sp)                      /* control */
+    .cfi_offset 27, -20
     sw ra, 96(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -1138,10 +1208,25 @@ duo_reveal.1:
     lw s1, 52(sp)                       /* control */
     lw s0, 48(sp)                       /* control */
     addi sp, sp, 112                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_96_encrypt_alone, . - duo_speck64_96_encrypt_alone
     duo_record duo_speck64_96_encrypt_alone, "duo_speck64_96_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words, answers 41fe19ec532597d3", duo_reveal.0, duo_reveal.1
 
@@ -1149,6 +1234,8 @@ duo_reveal.1:
     .balign 4
     .type duo_rounds.5, %function
 duo_rounds.5:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear */
     addi a6, zero, 13                   /* control */
     addi ra, zero, 5                    /* control */
@@ -1161,6 +1248,7 @@ duo_rounds.5:
     nop                                 /* clear */
 .Lduo_rounds.5_1_group:
     sw t0, 8(sp)                        /* spill */
+    .cfi_offset 5, 8
     sw t1, 12(sp)                       /* spill */
     sw a0, 20(sp)                       /* spill */
     sw t2, 16(sp)                       /* spill */
@@ -1199,6 +1287,7 @@ duo_rounds.5:
     lw t2, 16(sp)                       /* spill */
     lw a1, 24(sp)                       /* spill */
 .Lduo_rounds.5_1:
+    .cfi_restore 5
     srli s1, t1, 8                      /* speck.duo:7 */
     slli a3, t1, 24
     or s1, s1, a3
@@ -1456,6 +1545,7 @@ duo_rounds.5:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_rounds.5, . - duo_rounds.5
     duo_record duo_rounds.5, "routine"
 
@@ -1471,20 +1561,35 @@ duo_rounds.5:
     .globl duo_speck64_96_encrypt
     .type duo_speck64_96_encrypt, %function
 duo_speck64_96_encrypt:
+    .cfi_startproc
     addi sp, sp, -112                   /* control duo_speck64.duo:33 */
+    .cfi_def_cfa_offset 112
     sw s0, 48(sp)                       /* control */
+    .cfi_offset 8, -64
     sw s1, 52(sp)                       /* control */
+    .cfi_offset 9, -60
     sw s2, 56(sp)                       /* control */
+    .cfi_offset 18, -56
     sw s3, 60(sp)                       /* control */
+    .cfi_offset 19, -52
     sw s4, 64(sp)                       /* control */
+    .cfi_offset 20, -48
     sw s5, 68(sp)                       /* control */
+    .cfi_offset 21, -44
     sw s6, 72(sp)                       /* control */
+    .cfi_offset 22, -40
     sw s7, 76(sp)                       /* control */
+    .cfi_offset 23, -36
     sw s8, 80(sp)                       /* control */
+    .cfi_offset 24, -32
     sw s9, 84(sp)                       /* control */
+    .cfi_offset 25, -28
     sw s10, 88(sp)                      /* control */
+    .cfi_offset 26, -24
     sw s11, 92(sp)                      /* control */
+    .cfi_offset 27, -20
     sw ra, 96(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -1589,10 +1694,25 @@ duo_reveal.3:
     lw s1, 52(sp)                       /* control */
     lw s0, 48(sp)                       /* control */
     addi sp, sp, 112                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_96_encrypt, . - duo_speck64_96_encrypt
     duo_record duo_speck64_96_encrypt, "duo_speck64_96_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words, answers 4b909f4898a25d5c", duo_reveal.2, duo_reveal.3
 
@@ -1608,20 +1728,35 @@ duo_reveal.3:
     .globl duo_speck64_96_encrypt_shares
     .type duo_speck64_96_encrypt_shares, %function
 duo_speck64_96_encrypt_shares:
+    .cfi_startproc
     addi sp, sp, -112                   /* control duo_speck64.duo:37 */
+    .cfi_def_cfa_offset 112
     sw s0, 48(sp)                       /* control */
+    .cfi_offset 8, -64
     sw s1, 52(sp)                       /* control */
+    .cfi_offset 9, -60
     sw s2, 56(sp)                       /* control */
+    .cfi_offset 18, -56
     sw s3, 60(sp)                       /* control */
+    .cfi_offset 19, -52
     sw s4, 64(sp)                       /* control */
+    .cfi_offset 20, -48
     sw s5, 68(sp)                       /* control */
+    .cfi_offset 21, -44
     sw s6, 72(sp)                       /* control */
+    .cfi_offset 22, -40
     sw s7, 76(sp)                       /* control */
+    .cfi_offset 23, -36
     sw s8, 80(sp)                       /* control */
+    .cfi_offset 24, -32
     sw s9, 84(sp)                       /* control */
+    .cfi_offset 25, -28
     sw s10, 88(sp)                      /* control */
+    .cfi_offset 26, -24
     sw s11, 92(sp)                      /* control */
+    .cfi_offset 27, -20
     sw ra, 96(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -1721,10 +1856,25 @@ duo_speck64_96_encrypt_shares:
     lw s1, 52(sp)                       /* control */
     lw s0, 48(sp)                       /* control */
     addi sp, sp, 112                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_96_encrypt_shares, . - duo_speck64_96_encrypt_shares
     duo_record duo_speck64_96_encrypt_shares, "duo_speck64_96_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words, answers 4b909f4898a25d5c"
 
@@ -1732,6 +1882,8 @@ duo_speck64_96_encrypt_shares:
     .balign 4
     .type duo_gather.8, %function
 duo_gather.8:
+    .cfi_startproc
+    .cfi_return_column 5
     mv s1, zero                         /* clear */
     mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
@@ -1865,6 +2017,7 @@ duo_gather.8:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_gather.8, . - duo_gather.8
     duo_record duo_gather.8, "routine"
 
@@ -1872,6 +2025,8 @@ duo_gather.8:
     .balign 4
     .type duo_enter.9, %function
 duo_enter.9:
+    .cfi_startproc
+    .cfi_return_column 5
     addi t3, zero, 4                    /* control */
     lui a0, 4080                        /* control */
     addi a0, a0, 255                    /* control */
@@ -1965,6 +2120,7 @@ duo_enter.9:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_enter.9, . - duo_enter.9
     duo_record duo_enter.9, "routine"
 
@@ -1972,6 +2128,8 @@ duo_enter.9:
     .balign 4
     .type duo_enter.10, %function
 duo_enter.10:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t1, 0(a2)                        /* memory boundary.duo:12 */
     lw t2, 4(a2)                        /* memory */
     lw a0, 8(a2)                        /* memory */
@@ -1989,6 +2147,7 @@ duo_enter.10:
     sw a0, 76(sp)                       /* memory */
     sw a1, 84(sp)                       /* memory */
     sw t0, 32(sp)                       /* spill */
+    .cfi_offset 5, 32
     addi a2, zero, 2                    /* control */
     addi t0, sp, 60                     /* control */
 .Lduo_enter.10_1:
@@ -2053,6 +2212,7 @@ duo_enter.10:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_enter.10, . - duo_enter.10
     duo_record duo_enter.10, "routine"
 
@@ -2060,6 +2220,8 @@ duo_enter.10:
     .balign 4
     .type duo_round.11, %function
 duo_round.11:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear */
     sw t1, 8(sp)                        /* spill */
     or t1, zero, zero                   /* clear */
@@ -2868,6 +3030,7 @@ duo_round.11:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_round.11, . - duo_round.11
     duo_record duo_round.11, "routine"
 
@@ -2875,6 +3038,8 @@ duo_round.11:
     .balign 4
     .type duo_leave.12, %function
 duo_leave.12:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t1, 4(a2)                        /* memory rows.duo:24 */
     lw t2, 12(a2)                       /* memory */
     addi t3, zero, 8                    /* control */
@@ -2940,6 +3105,7 @@ duo_reveal.7:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_leave.12, . - duo_leave.12
     duo_record duo_leave.12, "routine", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
@@ -2947,9 +3113,12 @@ duo_reveal.7:
     .balign 4
     .type duo_reveal_sum.13, %function
 duo_reveal_sum.13:
+    .cfi_startproc
+    .cfi_return_column 5
     addi t3, zero, 2                    /* control */
 .Lduo_reveal_sum.13_1:
     sw t0, 32(sp)                       /* spill */
+    .cfi_offset 5, 32
     sw t3, 36(sp)                       /* spill */
     sw a6, 40(sp)                       /* spill */
     sw a2, 44(sp)                       /* spill */
@@ -3119,6 +3288,7 @@ duo_reveal_sum.13:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_reveal_sum.13, . - duo_reveal_sum.13
     duo_record duo_reveal_sum.13, "routine"
 
@@ -3134,20 +3304,35 @@ duo_reveal_sum.13:
     .globl duo_speck64_96_encrypt_batch
     .type duo_speck64_96_encrypt_batch, %function
 duo_speck64_96_encrypt_batch:
+    .cfi_startproc
     addi sp, sp, -1328                  /* control duo_speck64.duo:41 */
+    .cfi_def_cfa_offset 1328
     sw s0, 1264(sp)                     /* control */
+    .cfi_offset 8, -64
     sw s1, 1268(sp)                     /* control */
+    .cfi_offset 9, -60
     sw s2, 1272(sp)                     /* control */
+    .cfi_offset 18, -56
     sw s3, 1276(sp)                     /* control */
+    .cfi_offset 19, -52
     sw s4, 1280(sp)                     /* control */
+    .cfi_offset 20, -48
     sw s5, 1284(sp)                     /* control */
+    .cfi_offset 21, -44
     sw s6, 1288(sp)                     /* control */
+    .cfi_offset 22, -40
     sw s7, 1292(sp)                     /* control */
+    .cfi_offset 23, -36
     sw s8, 1296(sp)                     /* control */
+    .cfi_offset 24, -32
     sw s9, 1300(sp)                     /* control */
+    .cfi_offset 25, -28
     sw s10, 1304(sp)                    /* control */
+    .cfi_offset 26, -24
     sw s11, 1308(sp)                    /* control */
+    .cfi_offset 27, -20
     sw ra, 1312(sp)                     /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 8                      /* control */
     addi ra, zero, 26                   /* control */
@@ -3307,10 +3492,25 @@ duo_speck64_96_encrypt_batch:
     lw s1, 1268(sp)                     /* control */
     lw s0, 1264(sp)                     /* control */
     addi sp, sp, 1328                   /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_96_encrypt_batch, . - duo_speck64_96_encrypt_batch
     duo_record duo_speck64_96_encrypt_batch, "duo_speck64_96_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 4 random words, answers ecad1babddf64cd7"
 
@@ -3318,6 +3518,8 @@ duo_speck64_96_encrypt_batch:
     .balign 4
     .type duo_transpose_in_place.15, %function
 duo_transpose_in_place.15:
+    .cfi_startproc
+    .cfi_return_column 5
     addi a6, zero, 8                    /* control */
     mv t3, a2                           /* spill */
     lui s0, 0x55555                     /* control */
@@ -3620,6 +3822,7 @@ duo_transpose_in_place.15:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_transpose_in_place.15, . - duo_transpose_in_place.15
     duo_record duo_transpose_in_place.15, "routine"
 
@@ -3627,6 +3830,8 @@ duo_transpose_in_place.15:
     .balign 4
     .type duo_enter.16, %function
 duo_enter.16:
+    .cfi_startproc
+    .cfi_return_column 5
     lw t1, 4(a2)                        /* memory boundary.duo:12 */
     lw t2, 12(a2)                       /* memory */
     lw a0, 20(a2)                       /* memory */
@@ -3668,6 +3873,7 @@ duo_enter.16:
     nop                                 /* clear */
     nop                                 /* clear */
     sw t0, 32(sp)                       /* spill */
+    .cfi_offset 5, 32
     sw t1, 36(sp)                       /* spill */
     sw a3, 40(sp)                       /* spill */
     sw a4, 44(sp)                       /* spill */
@@ -3769,6 +3975,7 @@ duo_enter.16:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_enter.16, . - duo_enter.16
     duo_record duo_enter.16, "routine"
 
@@ -3776,6 +3983,8 @@ duo_enter.16:
     .balign 4
     .type duo_replace.17, %function
 duo_replace.17:
+    .cfi_startproc
+    .cfi_return_column 5
     addi t3, zero, 2                    /* control */
 .Lduo_replace.17_1:
     lw t1, 4(a2)                        /* memory batch.duo:70 */
@@ -3830,6 +4039,7 @@ duo_replace.17:
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
     sw t0, 32(sp)                       /* spill */
+    .cfi_offset 5, 32
     sw t3, 36(sp)                       /* spill */
     sw a3, 40(sp)                       /* spill */
     sw a1, 44(sp)                       /* spill */
@@ -3919,6 +4129,7 @@ duo_replace.17:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_replace.17, . - duo_replace.17
     duo_record duo_replace.17, "routine"
 
@@ -3934,20 +4145,35 @@ duo_replace.17:
     .globl duo_speck64_96_encrypt_batch_shares
     .type duo_speck64_96_encrypt_batch_shares, %function
 duo_speck64_96_encrypt_batch_shares:
+    .cfi_startproc
     addi sp, sp, -1200                  /* control duo_speck64.duo:46 */
+    .cfi_def_cfa_offset 1200
     sw s0, 1136(sp)                     /* control */
+    .cfi_offset 8, -64
     sw s1, 1140(sp)                     /* control */
+    .cfi_offset 9, -60
     sw s2, 1144(sp)                     /* control */
+    .cfi_offset 18, -56
     sw s3, 1148(sp)                     /* control */
+    .cfi_offset 19, -52
     sw s4, 1152(sp)                     /* control */
+    .cfi_offset 20, -48
     sw s5, 1156(sp)                     /* control */
+    .cfi_offset 21, -44
     sw s6, 1160(sp)                     /* control */
+    .cfi_offset 22, -40
     sw s7, 1164(sp)                     /* control */
+    .cfi_offset 23, -36
     sw s8, 1168(sp)                     /* control */
+    .cfi_offset 24, -32
     sw s9, 1172(sp)                     /* control */
+    .cfi_offset 25, -28
     sw s10, 1176(sp)                    /* control */
+    .cfi_offset 26, -24
     sw s11, 1180(sp)                    /* control */
+    .cfi_offset 27, -20
     sw ra, 1184(sp)                     /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 8                      /* control */
     addi ra, zero, 20                   /* control */
@@ -4111,10 +4337,25 @@ duo_speck64_96_encrypt_batch_shares:
     lw s1, 1140(sp)                     /* control */
     lw s0, 1136(sp)                     /* control */
     addi sp, sp, 1200                   /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_96_encrypt_batch_shares, . - duo_speck64_96_encrypt_batch_shares
     duo_record duo_speck64_96_encrypt_batch_shares, "duo_speck64_96_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words, answers ecad1babddf64cd7"
 
@@ -4122,6 +4363,8 @@ duo_speck64_96_encrypt_batch_shares:
     .balign 4
     .type duo_leave.19, %function
 duo_leave.19:
+    .cfi_startproc
+    .cfi_return_column 5
     mv s1, zero                         /* clear */
     mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
@@ -4242,6 +4485,7 @@ duo_reveal.11:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_leave.19, . - duo_leave.19
     duo_record duo_leave.19, "routine", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11
 
@@ -4249,9 +4493,12 @@ duo_reveal.11:
     .balign 4
     .type duo_reveal_sum.20, %function
 duo_reveal_sum.20:
+    .cfi_startproc
+    .cfi_return_column 5
     addi t1, zero, 2                    /* control */
 .Lduo_reveal_sum.20_1:
     sw t0, 32(sp)                       /* spill */
+    .cfi_offset 5, 32
     sw t1, 36(sp)                       /* spill */
     sw t3, 40(sp)                       /* spill */
     sw a6, 44(sp)                       /* spill */
@@ -4412,6 +4659,7 @@ duo_reveal_sum.20:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_reveal_sum.20, . - duo_reveal_sum.20
     duo_record duo_reveal_sum.20, "routine"
 
@@ -4427,20 +4675,35 @@ duo_reveal_sum.20:
     .globl duo_speck64_96_xor_batch
     .type duo_speck64_96_xor_batch, %function
 duo_speck64_96_xor_batch:
+    .cfi_startproc
     addi sp, sp, -1328                  /* control duo_speck64.duo:50 */
+    .cfi_def_cfa_offset 1328
     sw s0, 1264(sp)                     /* control */
+    .cfi_offset 8, -64
     sw s1, 1268(sp)                     /* control */
+    .cfi_offset 9, -60
     sw s2, 1272(sp)                     /* control */
+    .cfi_offset 18, -56
     sw s3, 1276(sp)                     /* control */
+    .cfi_offset 19, -52
     sw s4, 1280(sp)                     /* control */
+    .cfi_offset 20, -48
     sw s5, 1284(sp)                     /* control */
+    .cfi_offset 21, -44
     sw s6, 1288(sp)                     /* control */
+    .cfi_offset 22, -40
     sw s7, 1292(sp)                     /* control */
+    .cfi_offset 23, -36
     sw s8, 1296(sp)                     /* control */
+    .cfi_offset 24, -32
     sw s9, 1300(sp)                     /* control */
+    .cfi_offset 25, -28
     sw s10, 1304(sp)                    /* control */
+    .cfi_offset 26, -24
     sw s11, 1308(sp)                    /* control */
+    .cfi_offset 27, -20
     sw ra, 1312(sp)                     /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 8                      /* control */
     addi ra, zero, 26                   /* control */
@@ -4599,10 +4862,25 @@ duo_speck64_96_xor_batch:
     lw s1, 1268(sp)                     /* control */
     lw s0, 1264(sp)                     /* control */
     addi sp, sp, 1328                   /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_96_xor_batch, . - duo_speck64_96_xor_batch
     duo_record duo_speck64_96_xor_batch, "duo_speck64_96_xor_batch(public out output: [u32; 64], public input: [u32; 64], public counters: [u32; 64], independent keys: [u32; 26]), 4 random words, answers b137904f4a15ed76"
 
@@ -4610,6 +4888,8 @@ duo_speck64_96_xor_batch:
     .balign 4
     .type duo_rounds.22, %function
 duo_rounds.22:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear */
     addi a6, zero, 13                   /* control */
     addi ra, zero, 5                    /* control */
@@ -4622,6 +4902,7 @@ duo_rounds.22:
     nop                                 /* clear */
 .Lduo_rounds.22_1_group:
     sw t0, 8(sp)                        /* spill */
+    .cfi_offset 5, 8
     sw t1, 12(sp)                       /* spill */
     sw t2, 16(sp)                       /* spill */
     or zero, zero, zero                 /* clear */
@@ -4661,6 +4942,7 @@ duo_rounds.22:
     lw a0, 20(sp)                       /* spill */
     lw a1, 24(sp)                       /* spill */
 .Lduo_rounds.22_1:
+    .cfi_restore 5
     lw s1, 200(a2)                      /* memory narrow.duo:12 */
     xor a3, t2, t1                      /* speck.duo:12 */
     srli a4, a3, 3
@@ -4922,6 +5204,7 @@ duo_rounds.22:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_rounds.22, . - duo_rounds.22
     duo_record duo_rounds.22, "routine"
 
@@ -4937,20 +5220,35 @@ duo_rounds.22:
     .globl duo_speck64_96_decrypt_alone
     .type duo_speck64_96_decrypt_alone, %function
 duo_speck64_96_decrypt_alone:
+    .cfi_startproc
     addi sp, sp, -112                   /* control duo_speck64.duo:55 */
+    .cfi_def_cfa_offset 112
     sw s0, 48(sp)                       /* control */
+    .cfi_offset 8, -64
     sw s1, 52(sp)                       /* control */
+    .cfi_offset 9, -60
     sw s2, 56(sp)                       /* control */
+    .cfi_offset 18, -56
     sw s3, 60(sp)                       /* control */
+    .cfi_offset 19, -52
     sw s4, 64(sp)                       /* control */
+    .cfi_offset 20, -48
     sw s5, 68(sp)                       /* control */
+    .cfi_offset 21, -44
     sw s6, 72(sp)                       /* control */
+    .cfi_offset 22, -40
     sw s7, 76(sp)                       /* control */
+    .cfi_offset 23, -36
     sw s8, 80(sp)                       /* control */
+    .cfi_offset 24, -32
     sw s9, 84(sp)                       /* control */
+    .cfi_offset 25, -28
     sw s10, 88(sp)                      /* control */
+    .cfi_offset 26, -24
     sw s11, 92(sp)                      /* control */
+    .cfi_offset 27, -20
     sw ra, 96(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -5068,10 +5366,25 @@ duo_reveal.13:
     lw s1, 52(sp)                       /* control */
     lw s0, 48(sp)                       /* control */
     addi sp, sp, 112                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_96_decrypt_alone, . - duo_speck64_96_decrypt_alone
     duo_record duo_speck64_96_decrypt_alone, "duo_speck64_96_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words, answers 1b43f48efc79f403", duo_reveal.12, duo_reveal.13
 
@@ -5079,6 +5392,8 @@ duo_reveal.13:
     .balign 4
     .type duo_rounds.24, %function
 duo_rounds.24:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear */
     addi a6, zero, 13                   /* control */
     addi ra, zero, 5                    /* control */
@@ -5091,6 +5406,7 @@ duo_rounds.24:
     nop                                 /* clear */
 .Lduo_rounds.24_1_group:
     sw t0, 8(sp)                        /* spill */
+    .cfi_offset 5, 8
     sw t1, 12(sp)                       /* spill */
     sw t2, 16(sp)                       /* spill */
     or zero, zero, zero                 /* clear */
@@ -5130,6 +5446,7 @@ duo_rounds.24:
     lw a0, 20(sp)                       /* spill */
     lw a1, 24(sp)                       /* spill */
 .Lduo_rounds.24_1:
+    .cfi_restore 5
     or zero, zero, zero                 /* clear speck.duo:12 */
     xor s1, t2, t1
     or zero, zero, zero                 /* clear speck.duo:13 */
@@ -5404,6 +5721,7 @@ duo_rounds.24:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_rounds.24, . - duo_rounds.24
     duo_record duo_rounds.24, "routine"
 
@@ -5419,20 +5737,35 @@ duo_rounds.24:
     .globl duo_speck64_96_decrypt
     .type duo_speck64_96_decrypt, %function
 duo_speck64_96_decrypt:
+    .cfi_startproc
     addi sp, sp, -112                   /* control duo_speck64.duo:61 */
+    .cfi_def_cfa_offset 112
     sw s0, 48(sp)                       /* control */
+    .cfi_offset 8, -64
     sw s1, 52(sp)                       /* control */
+    .cfi_offset 9, -60
     sw s2, 56(sp)                       /* control */
+    .cfi_offset 18, -56
     sw s3, 60(sp)                       /* control */
+    .cfi_offset 19, -52
     sw s4, 64(sp)                       /* control */
+    .cfi_offset 20, -48
     sw s5, 68(sp)                       /* control */
+    .cfi_offset 21, -44
     sw s6, 72(sp)                       /* control */
+    .cfi_offset 22, -40
     sw s7, 76(sp)                       /* control */
+    .cfi_offset 23, -36
     sw s8, 80(sp)                       /* control */
+    .cfi_offset 24, -32
     sw s9, 84(sp)                       /* control */
+    .cfi_offset 25, -28
     sw s10, 88(sp)                      /* control */
+    .cfi_offset 26, -24
     sw s11, 92(sp)                      /* control */
+    .cfi_offset 27, -20
     sw ra, 96(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -5536,10 +5869,25 @@ duo_reveal.15:
     lw s1, 52(sp)                       /* control */
     lw s0, 48(sp)                       /* control */
     addi sp, sp, 112                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_96_decrypt, . - duo_speck64_96_decrypt
     duo_record duo_speck64_96_decrypt, "duo_speck64_96_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words, answers d9d21f42fbbac3a7", duo_reveal.14, duo_reveal.15
 
@@ -5555,20 +5903,35 @@ duo_reveal.15:
     .globl duo_speck64_96_decrypt_shares
     .type duo_speck64_96_decrypt_shares, %function
 duo_speck64_96_decrypt_shares:
+    .cfi_startproc
     addi sp, sp, -112                   /* control duo_speck64.duo:65 */
+    .cfi_def_cfa_offset 112
     sw s0, 48(sp)                       /* control */
+    .cfi_offset 8, -64
     sw s1, 52(sp)                       /* control */
+    .cfi_offset 9, -60
     sw s2, 56(sp)                       /* control */
+    .cfi_offset 18, -56
     sw s3, 60(sp)                       /* control */
+    .cfi_offset 19, -52
     sw s4, 64(sp)                       /* control */
+    .cfi_offset 20, -48
     sw s5, 68(sp)                       /* control */
+    .cfi_offset 21, -44
     sw s6, 72(sp)                       /* control */
+    .cfi_offset 22, -40
     sw s7, 76(sp)                       /* control */
+    .cfi_offset 23, -36
     sw s8, 80(sp)                       /* control */
+    .cfi_offset 24, -32
     sw s9, 84(sp)                       /* control */
+    .cfi_offset 25, -28
     sw s10, 88(sp)                      /* control */
+    .cfi_offset 26, -24
     sw s11, 92(sp)                      /* control */
+    .cfi_offset 27, -20
     sw ra, 96(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -5669,10 +6032,25 @@ duo_speck64_96_decrypt_shares:
     lw s1, 52(sp)                       /* control */
     lw s0, 48(sp)                       /* control */
     addi sp, sp, 112                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_96_decrypt_shares, . - duo_speck64_96_decrypt_shares
     duo_record duo_speck64_96_decrypt_shares, "duo_speck64_96_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words, answers d9d21f42fbbac3a7"
 
@@ -5680,6 +6058,8 @@ duo_speck64_96_decrypt_shares:
     .balign 4
     .type duo_inverse_round.27, %function
 duo_inverse_round.27:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear */
     sw t1, 8(sp)                        /* spill */
     or t1, zero, zero                   /* clear */
@@ -6514,6 +6894,7 @@ duo_inverse_round.27:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_inverse_round.27, . - duo_inverse_round.27
     duo_record duo_inverse_round.27, "routine"
 
@@ -6529,20 +6910,35 @@ duo_inverse_round.27:
     .globl duo_speck64_96_decrypt_batch
     .type duo_speck64_96_decrypt_batch, %function
 duo_speck64_96_decrypt_batch:
+    .cfi_startproc
     addi sp, sp, -1328                  /* control duo_speck64.duo:69 */
+    .cfi_def_cfa_offset 1328
     sw s0, 1264(sp)                     /* control */
+    .cfi_offset 8, -64
     sw s1, 1268(sp)                     /* control */
+    .cfi_offset 9, -60
     sw s2, 1272(sp)                     /* control */
+    .cfi_offset 18, -56
     sw s3, 1276(sp)                     /* control */
+    .cfi_offset 19, -52
     sw s4, 1280(sp)                     /* control */
+    .cfi_offset 20, -48
     sw s5, 1284(sp)                     /* control */
+    .cfi_offset 21, -44
     sw s6, 1288(sp)                     /* control */
+    .cfi_offset 22, -40
     sw s7, 1292(sp)                     /* control */
+    .cfi_offset 23, -36
     sw s8, 1296(sp)                     /* control */
+    .cfi_offset 24, -32
     sw s9, 1300(sp)                     /* control */
+    .cfi_offset 25, -28
     sw s10, 1304(sp)                    /* control */
+    .cfi_offset 26, -24
     sw s11, 1308(sp)                    /* control */
+    .cfi_offset 27, -20
     sw ra, 1312(sp)                     /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 8                      /* control */
     addi ra, zero, 26                   /* control */
@@ -6702,10 +7098,25 @@ duo_speck64_96_decrypt_batch:
     lw s1, 1268(sp)                     /* control */
     lw s0, 1264(sp)                     /* control */
     addi sp, sp, 1328                   /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_96_decrypt_batch, . - duo_speck64_96_decrypt_batch
     duo_record duo_speck64_96_decrypt_batch, "duo_speck64_96_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 4 random words, answers 54f33ea5c44b7f0e"
 
@@ -6721,20 +7132,35 @@ duo_speck64_96_decrypt_batch:
     .globl duo_speck64_96_decrypt_batch_shares
     .type duo_speck64_96_decrypt_batch_shares, %function
 duo_speck64_96_decrypt_batch_shares:
+    .cfi_startproc
     addi sp, sp, -1200                  /* control duo_speck64.duo:74 */
+    .cfi_def_cfa_offset 1200
     sw s0, 1136(sp)                     /* control */
+    .cfi_offset 8, -64
     sw s1, 1140(sp)                     /* control */
+    .cfi_offset 9, -60
     sw s2, 1144(sp)                     /* control */
+    .cfi_offset 18, -56
     sw s3, 1148(sp)                     /* control */
+    .cfi_offset 19, -52
     sw s4, 1152(sp)                     /* control */
+    .cfi_offset 20, -48
     sw s5, 1156(sp)                     /* control */
+    .cfi_offset 21, -44
     sw s6, 1160(sp)                     /* control */
+    .cfi_offset 22, -40
     sw s7, 1164(sp)                     /* control */
+    .cfi_offset 23, -36
     sw s8, 1168(sp)                     /* control */
+    .cfi_offset 24, -32
     sw s9, 1172(sp)                     /* control */
+    .cfi_offset 25, -28
     sw s10, 1176(sp)                    /* control */
+    .cfi_offset 26, -24
     sw s11, 1180(sp)                    /* control */
+    .cfi_offset 27, -20
     sw ra, 1184(sp)                     /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 8                      /* control */
     addi ra, zero, 20                   /* control */
@@ -6898,10 +7324,25 @@ duo_speck64_96_decrypt_batch_shares:
     lw s1, 1140(sp)                     /* control */
     lw s0, 1136(sp)                     /* control */
     addi sp, sp, 1200                   /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_96_decrypt_batch_shares, . - duo_speck64_96_decrypt_batch_shares
     duo_record duo_speck64_96_decrypt_batch_shares, "duo_speck64_96_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words, answers 54f33ea5c44b7f0e"
 
@@ -6917,20 +7358,35 @@ duo_speck64_96_decrypt_batch_shares:
     .globl duo_speck64_128_expand
     .type duo_speck64_128_expand, %function
 duo_speck64_128_expand:
+    .cfi_startproc
     addi sp, sp, -112                   /* control duo_speck64.duo:80 */
+    .cfi_def_cfa_offset 112
     sw s0, 48(sp)                       /* control */
+    .cfi_offset 8, -64
     sw s1, 52(sp)                       /* control */
+    .cfi_offset 9, -60
     sw s2, 56(sp)                       /* control */
+    .cfi_offset 18, -56
     sw s3, 60(sp)                       /* control */
+    .cfi_offset 19, -52
     sw s4, 64(sp)                       /* control */
+    .cfi_offset 20, -48
     sw s5, 68(sp)                       /* control */
+    .cfi_offset 21, -44
     sw s6, 72(sp)                       /* control */
+    .cfi_offset 22, -40
     sw s7, 76(sp)                       /* control */
+    .cfi_offset 23, -36
     sw s8, 80(sp)                       /* control */
+    .cfi_offset 24, -32
     sw s9, 84(sp)                       /* control */
+    .cfi_offset 25, -28
     sw s10, 88(sp)                      /* control */
+    .cfi_offset 26, -24
     sw s11, 92(sp)                      /* control */
+    .cfi_offset 27, -20
     sw ra, 96(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -7223,10 +7679,25 @@ duo_speck64_128_expand:
     lw s1, 52(sp)                       /* control */
     lw s0, 48(sp)                       /* control */
     addi sp, sp, 112                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_128_expand, . - duo_speck64_128_expand
     duo_record duo_speck64_128_expand, "duo_speck64_128_expand(out keys: [u32; 27], independent key: [u32; 4]), 27 random words, answers da4f47d3ed621d2b"
 
@@ -7234,6 +7705,8 @@ duo_speck64_128_expand:
     .balign 4
     .type duo_rounds.31, %function
 duo_rounds.31:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear */
     addi a6, zero, 9                    /* control */
     addi ra, zero, 5                    /* control */
@@ -7246,6 +7719,7 @@ duo_rounds.31:
     nop                                 /* clear */
 .Lduo_rounds.31_1_group:
     sw t0, 8(sp)                        /* spill */
+    .cfi_offset 5, 8
     sw t1, 12(sp)                       /* spill */
     sw a0, 20(sp)                       /* spill */
     sw t2, 16(sp)                       /* spill */
@@ -7284,6 +7758,7 @@ duo_rounds.31:
     lw t2, 16(sp)                       /* spill */
     lw a1, 24(sp)                       /* spill */
 .Lduo_rounds.31_1:
+    .cfi_restore 5
     lw s1, 0(a2)                        /* memory narrow.duo:12 */
     srli a3, t1, 8                      /* speck.duo:7 */
     slli a4, t1, 24
@@ -7648,6 +8123,7 @@ duo_rounds.31:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_rounds.31, . - duo_rounds.31
     duo_record duo_rounds.31, "routine"
 
@@ -7663,20 +8139,35 @@ duo_rounds.31:
     .globl duo_speck64_128_encrypt_alone
     .type duo_speck64_128_encrypt_alone, %function
 duo_speck64_128_encrypt_alone:
+    .cfi_startproc
     addi sp, sp, -112                   /* control duo_speck64.duo:84 */
+    .cfi_def_cfa_offset 112
     sw s0, 48(sp)                       /* control */
+    .cfi_offset 8, -64
     sw s1, 52(sp)                       /* control */
+    .cfi_offset 9, -60
     sw s2, 56(sp)                       /* control */
+    .cfi_offset 18, -56
     sw s3, 60(sp)                       /* control */
+    .cfi_offset 19, -52
     sw s4, 64(sp)                       /* control */
+    .cfi_offset 20, -48
     sw s5, 68(sp)                       /* control */
+    .cfi_offset 21, -44
     sw s6, 72(sp)                       /* control */
+    .cfi_offset 22, -40
     sw s7, 76(sp)                       /* control */
+    .cfi_offset 23, -36
     sw s8, 80(sp)                       /* control */
+    .cfi_offset 24, -32
     sw s9, 84(sp)                       /* control */
+    .cfi_offset 25, -28
     sw s10, 88(sp)                      /* control */
+    .cfi_offset 26, -24
     sw s11, 92(sp)                      /* control */
+    .cfi_offset 27, -20
     sw ra, 96(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -7794,10 +8285,25 @@ duo_reveal.17:
     lw s1, 52(sp)                       /* control */
     lw s0, 48(sp)                       /* control */
     addi sp, sp, 112                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_128_encrypt_alone, . - duo_speck64_128_encrypt_alone
     duo_record duo_speck64_128_encrypt_alone, "duo_speck64_128_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words, answers 5015c62cca33f7b6", duo_reveal.16, duo_reveal.17
 
@@ -7805,6 +8311,8 @@ duo_reveal.17:
     .balign 4
     .type duo_rounds.33, %function
 duo_rounds.33:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear */
     addi a6, zero, 9                    /* control */
     addi ra, zero, 5                    /* control */
@@ -7817,6 +8325,7 @@ duo_rounds.33:
     nop                                 /* clear */
 .Lduo_rounds.33_1_group:
     sw t0, 8(sp)                        /* spill */
+    .cfi_offset 5, 8
     sw t1, 12(sp)                       /* spill */
     sw a0, 20(sp)                       /* spill */
     sw t2, 16(sp)                       /* spill */
@@ -7855,6 +8364,7 @@ duo_rounds.33:
     lw t2, 16(sp)                       /* spill */
     lw a1, 24(sp)                       /* spill */
 .Lduo_rounds.33_1:
+    .cfi_restore 5
     srli s1, t1, 8                      /* speck.duo:7 */
     slli a3, t1, 24
     or s1, s1, a3
@@ -8226,6 +8736,7 @@ duo_rounds.33:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_rounds.33, . - duo_rounds.33
     duo_record duo_rounds.33, "routine"
 
@@ -8241,20 +8752,35 @@ duo_rounds.33:
     .globl duo_speck64_128_encrypt
     .type duo_speck64_128_encrypt, %function
 duo_speck64_128_encrypt:
+    .cfi_startproc
     addi sp, sp, -112                   /* control duo_speck64.duo:90 */
+    .cfi_def_cfa_offset 112
     sw s0, 48(sp)                       /* control */
+    .cfi_offset 8, -64
     sw s1, 52(sp)                       /* control */
+    .cfi_offset 9, -60
     sw s2, 56(sp)                       /* control */
+    .cfi_offset 18, -56
     sw s3, 60(sp)                       /* control */
+    .cfi_offset 19, -52
     sw s4, 64(sp)                       /* control */
+    .cfi_offset 20, -48
     sw s5, 68(sp)                       /* control */
+    .cfi_offset 21, -44
     sw s6, 72(sp)                       /* control */
+    .cfi_offset 22, -40
     sw s7, 76(sp)                       /* control */
+    .cfi_offset 23, -36
     sw s8, 80(sp)                       /* control */
+    .cfi_offset 24, -32
     sw s9, 84(sp)                       /* control */
+    .cfi_offset 25, -28
     sw s10, 88(sp)                      /* control */
+    .cfi_offset 26, -24
     sw s11, 92(sp)                      /* control */
+    .cfi_offset 27, -20
     sw ra, 96(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -8359,10 +8885,25 @@ duo_reveal.19:
     lw s1, 52(sp)                       /* control */
     lw s0, 48(sp)                       /* control */
     addi sp, sp, 112                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_128_encrypt, . - duo_speck64_128_encrypt
     duo_record duo_speck64_128_encrypt, "duo_speck64_128_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words, answers 65ef6b333eb2692c", duo_reveal.18, duo_reveal.19
 
@@ -8378,20 +8919,35 @@ duo_reveal.19:
     .globl duo_speck64_128_encrypt_shares
     .type duo_speck64_128_encrypt_shares, %function
 duo_speck64_128_encrypt_shares:
+    .cfi_startproc
     addi sp, sp, -112                   /* control duo_speck64.duo:94 */
+    .cfi_def_cfa_offset 112
     sw s0, 48(sp)                       /* control */
+    .cfi_offset 8, -64
     sw s1, 52(sp)                       /* control */
+    .cfi_offset 9, -60
     sw s2, 56(sp)                       /* control */
+    .cfi_offset 18, -56
     sw s3, 60(sp)                       /* control */
+    .cfi_offset 19, -52
     sw s4, 64(sp)                       /* control */
+    .cfi_offset 20, -48
     sw s5, 68(sp)                       /* control */
+    .cfi_offset 21, -44
     sw s6, 72(sp)                       /* control */
+    .cfi_offset 22, -40
     sw s7, 76(sp)                       /* control */
+    .cfi_offset 23, -36
     sw s8, 80(sp)                       /* control */
+    .cfi_offset 24, -32
     sw s9, 84(sp)                       /* control */
+    .cfi_offset 25, -28
     sw s10, 88(sp)                      /* control */
+    .cfi_offset 26, -24
     sw s11, 92(sp)                      /* control */
+    .cfi_offset 27, -20
     sw ra, 96(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -8491,10 +9047,25 @@ duo_speck64_128_encrypt_shares:
     lw s1, 52(sp)                       /* control */
     lw s0, 48(sp)                       /* control */
     addi sp, sp, 112                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_128_encrypt_shares, . - duo_speck64_128_encrypt_shares
     duo_record duo_speck64_128_encrypt_shares, "duo_speck64_128_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words, answers 65ef6b333eb2692c"
 
@@ -8510,20 +9081,35 @@ duo_speck64_128_encrypt_shares:
     .globl duo_speck64_128_encrypt_batch
     .type duo_speck64_128_encrypt_batch, %function
 duo_speck64_128_encrypt_batch:
+    .cfi_startproc
     addi sp, sp, -1328                  /* control duo_speck64.duo:98 */
+    .cfi_def_cfa_offset 1328
     sw s0, 1264(sp)                     /* control */
+    .cfi_offset 8, -64
     sw s1, 1268(sp)                     /* control */
+    .cfi_offset 9, -60
     sw s2, 1272(sp)                     /* control */
+    .cfi_offset 18, -56
     sw s3, 1276(sp)                     /* control */
+    .cfi_offset 19, -52
     sw s4, 1280(sp)                     /* control */
+    .cfi_offset 20, -48
     sw s5, 1284(sp)                     /* control */
+    .cfi_offset 21, -44
     sw s6, 1288(sp)                     /* control */
+    .cfi_offset 22, -40
     sw s7, 1292(sp)                     /* control */
+    .cfi_offset 23, -36
     sw s8, 1296(sp)                     /* control */
+    .cfi_offset 24, -32
     sw s9, 1300(sp)                     /* control */
+    .cfi_offset 25, -28
     sw s10, 1304(sp)                    /* control */
+    .cfi_offset 26, -24
     sw s11, 1308(sp)                    /* control */
+    .cfi_offset 27, -20
     sw ra, 1312(sp)                     /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 8                      /* control */
     addi ra, zero, 26                   /* control */
@@ -8683,10 +9269,25 @@ duo_speck64_128_encrypt_batch:
     lw s1, 1268(sp)                     /* control */
     lw s0, 1264(sp)                     /* control */
     addi sp, sp, 1328                   /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_128_encrypt_batch, . - duo_speck64_128_encrypt_batch
     duo_record duo_speck64_128_encrypt_batch, "duo_speck64_128_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 4 random words, answers 2eb2a9289295b841"
 
@@ -8702,20 +9303,35 @@ duo_speck64_128_encrypt_batch:
     .globl duo_speck64_128_encrypt_batch_shares
     .type duo_speck64_128_encrypt_batch_shares, %function
 duo_speck64_128_encrypt_batch_shares:
+    .cfi_startproc
     addi sp, sp, -1200                  /* control duo_speck64.duo:103 */
+    .cfi_def_cfa_offset 1200
     sw s0, 1136(sp)                     /* control */
+    .cfi_offset 8, -64
     sw s1, 1140(sp)                     /* control */
+    .cfi_offset 9, -60
     sw s2, 1144(sp)                     /* control */
+    .cfi_offset 18, -56
     sw s3, 1148(sp)                     /* control */
+    .cfi_offset 19, -52
     sw s4, 1152(sp)                     /* control */
+    .cfi_offset 20, -48
     sw s5, 1156(sp)                     /* control */
+    .cfi_offset 21, -44
     sw s6, 1160(sp)                     /* control */
+    .cfi_offset 22, -40
     sw s7, 1164(sp)                     /* control */
+    .cfi_offset 23, -36
     sw s8, 1168(sp)                     /* control */
+    .cfi_offset 24, -32
     sw s9, 1172(sp)                     /* control */
+    .cfi_offset 25, -28
     sw s10, 1176(sp)                    /* control */
+    .cfi_offset 26, -24
     sw s11, 1180(sp)                    /* control */
+    .cfi_offset 27, -20
     sw ra, 1184(sp)                     /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 8                      /* control */
     addi ra, zero, 20                   /* control */
@@ -8879,10 +9495,25 @@ duo_speck64_128_encrypt_batch_shares:
     lw s1, 1140(sp)                     /* control */
     lw s0, 1136(sp)                     /* control */
     addi sp, sp, 1200                   /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_128_encrypt_batch_shares, . - duo_speck64_128_encrypt_batch_shares
     duo_record duo_speck64_128_encrypt_batch_shares, "duo_speck64_128_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words, answers 2eb2a9289295b841"
 
@@ -8898,20 +9529,35 @@ duo_speck64_128_encrypt_batch_shares:
     .globl duo_speck64_128_xor_batch
     .type duo_speck64_128_xor_batch, %function
 duo_speck64_128_xor_batch:
+    .cfi_startproc
     addi sp, sp, -1328                  /* control duo_speck64.duo:107 */
+    .cfi_def_cfa_offset 1328
     sw s0, 1264(sp)                     /* control */
+    .cfi_offset 8, -64
     sw s1, 1268(sp)                     /* control */
+    .cfi_offset 9, -60
     sw s2, 1272(sp)                     /* control */
+    .cfi_offset 18, -56
     sw s3, 1276(sp)                     /* control */
+    .cfi_offset 19, -52
     sw s4, 1280(sp)                     /* control */
+    .cfi_offset 20, -48
     sw s5, 1284(sp)                     /* control */
+    .cfi_offset 21, -44
     sw s6, 1288(sp)                     /* control */
+    .cfi_offset 22, -40
     sw s7, 1292(sp)                     /* control */
+    .cfi_offset 23, -36
     sw s8, 1296(sp)                     /* control */
+    .cfi_offset 24, -32
     sw s9, 1300(sp)                     /* control */
+    .cfi_offset 25, -28
     sw s10, 1304(sp)                    /* control */
+    .cfi_offset 26, -24
     sw s11, 1308(sp)                    /* control */
+    .cfi_offset 27, -20
     sw ra, 1312(sp)                     /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 8                      /* control */
     addi ra, zero, 26                   /* control */
@@ -9070,10 +9716,25 @@ duo_speck64_128_xor_batch:
     lw s1, 1268(sp)                     /* control */
     lw s0, 1264(sp)                     /* control */
     addi sp, sp, 1328                   /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_128_xor_batch, . - duo_speck64_128_xor_batch
     duo_record duo_speck64_128_xor_batch, "duo_speck64_128_xor_batch(public out output: [u32; 64], public input: [u32; 64], public counters: [u32; 64], independent keys: [u32; 27]), 4 random words, answers 713d7ca6562143d8"
 
@@ -9081,6 +9742,8 @@ duo_speck64_128_xor_batch:
     .balign 4
     .type duo_rounds.39, %function
 duo_rounds.39:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear */
     addi a6, zero, 9                    /* control */
     addi ra, zero, 5                    /* control */
@@ -9093,6 +9756,7 @@ duo_rounds.39:
     nop                                 /* clear */
 .Lduo_rounds.39_1_group:
     sw t0, 8(sp)                        /* spill */
+    .cfi_offset 5, 8
     sw t1, 12(sp)                       /* spill */
     sw t2, 16(sp)                       /* spill */
     or zero, zero, zero                 /* clear */
@@ -9132,6 +9796,7 @@ duo_rounds.39:
     lw a0, 20(sp)                       /* spill */
     lw a1, 24(sp)                       /* spill */
 .Lduo_rounds.39_1:
+    .cfi_restore 5
     lw s1, 208(a2)                      /* memory narrow.duo:12 */
     xor a3, t2, t1                      /* speck.duo:12 */
     srli a4, a3, 3
@@ -9536,6 +10201,7 @@ duo_rounds.39:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_rounds.39, . - duo_rounds.39
     duo_record duo_rounds.39, "routine"
 
@@ -9551,20 +10217,35 @@ duo_rounds.39:
     .globl duo_speck64_128_decrypt_alone
     .type duo_speck64_128_decrypt_alone, %function
 duo_speck64_128_decrypt_alone:
+    .cfi_startproc
     addi sp, sp, -112                   /* control duo_speck64.duo:112 */
+    .cfi_def_cfa_offset 112
     sw s0, 48(sp)                       /* control */
+    .cfi_offset 8, -64
     sw s1, 52(sp)                       /* control */
+    .cfi_offset 9, -60
     sw s2, 56(sp)                       /* control */
+    .cfi_offset 18, -56
     sw s3, 60(sp)                       /* control */
+    .cfi_offset 19, -52
     sw s4, 64(sp)                       /* control */
+    .cfi_offset 20, -48
     sw s5, 68(sp)                       /* control */
+    .cfi_offset 21, -44
     sw s6, 72(sp)                       /* control */
+    .cfi_offset 22, -40
     sw s7, 76(sp)                       /* control */
+    .cfi_offset 23, -36
     sw s8, 80(sp)                       /* control */
+    .cfi_offset 24, -32
     sw s9, 84(sp)                       /* control */
+    .cfi_offset 25, -28
     sw s10, 88(sp)                      /* control */
+    .cfi_offset 26, -24
     sw s11, 92(sp)                      /* control */
+    .cfi_offset 27, -20
     sw ra, 96(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -9682,10 +10363,25 @@ duo_reveal.21:
     lw s1, 52(sp)                       /* control */
     lw s0, 48(sp)                       /* control */
     addi sp, sp, 112                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_128_decrypt_alone, . - duo_speck64_128_decrypt_alone
     duo_record duo_speck64_128_decrypt_alone, "duo_speck64_128_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words, answers 44ff95dd5f094723", duo_reveal.20, duo_reveal.21
 
@@ -9693,6 +10389,8 @@ duo_reveal.21:
     .balign 4
     .type duo_rounds.41, %function
 duo_rounds.41:
+    .cfi_startproc
+    .cfi_return_column 5
     or zero, zero, zero                 /* clear */
     addi a6, zero, 9                    /* control */
     addi ra, zero, 5                    /* control */
@@ -9705,6 +10403,7 @@ duo_rounds.41:
     nop                                 /* clear */
 .Lduo_rounds.41_1_group:
     sw t0, 8(sp)                        /* spill */
+    .cfi_offset 5, 8
     sw t1, 12(sp)                       /* spill */
     sw t2, 16(sp)                       /* spill */
     or zero, zero, zero                 /* clear */
@@ -9744,6 +10443,7 @@ duo_rounds.41:
     lw a0, 20(sp)                       /* spill */
     lw a1, 24(sp)                       /* spill */
 .Lduo_rounds.41_1:
+    .cfi_restore 5
     xor s1, t2, t1                      /* speck.duo:12 */
     or zero, zero, zero                 /* clear speck.duo:13 */
     lw a3, 208(a2)                      /* memory */
@@ -10123,6 +10823,7 @@ duo_rounds.41:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_rounds.41, . - duo_rounds.41
     duo_record duo_rounds.41, "routine"
 
@@ -10138,20 +10839,35 @@ duo_rounds.41:
     .globl duo_speck64_128_decrypt
     .type duo_speck64_128_decrypt, %function
 duo_speck64_128_decrypt:
+    .cfi_startproc
     addi sp, sp, -112                   /* control duo_speck64.duo:118 */
+    .cfi_def_cfa_offset 112
     sw s0, 48(sp)                       /* control */
+    .cfi_offset 8, -64
     sw s1, 52(sp)                       /* control */
+    .cfi_offset 9, -60
     sw s2, 56(sp)                       /* control */
+    .cfi_offset 18, -56
     sw s3, 60(sp)                       /* control */
+    .cfi_offset 19, -52
     sw s4, 64(sp)                       /* control */
+    .cfi_offset 20, -48
     sw s5, 68(sp)                       /* control */
+    .cfi_offset 21, -44
     sw s6, 72(sp)                       /* control */
+    .cfi_offset 22, -40
     sw s7, 76(sp)                       /* control */
+    .cfi_offset 23, -36
     sw s8, 80(sp)                       /* control */
+    .cfi_offset 24, -32
     sw s9, 84(sp)                       /* control */
+    .cfi_offset 25, -28
     sw s10, 88(sp)                      /* control */
+    .cfi_offset 26, -24
     sw s11, 92(sp)                      /* control */
+    .cfi_offset 27, -20
     sw ra, 96(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -10255,10 +10971,25 @@ duo_reveal.23:
     lw s1, 52(sp)                       /* control */
     lw s0, 48(sp)                       /* control */
     addi sp, sp, 112                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_128_decrypt, . - duo_speck64_128_decrypt
     duo_record duo_speck64_128_decrypt, "duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words, answers e6ddc97759cd198e", duo_reveal.22, duo_reveal.23
 
@@ -10274,20 +11005,35 @@ duo_reveal.23:
     .globl duo_speck64_128_decrypt_shares
     .type duo_speck64_128_decrypt_shares, %function
 duo_speck64_128_decrypt_shares:
+    .cfi_startproc
     addi sp, sp, -112                   /* control duo_speck64.duo:122 */
+    .cfi_def_cfa_offset 112
     sw s0, 48(sp)                       /* control */
+    .cfi_offset 8, -64
     sw s1, 52(sp)                       /* control */
+    .cfi_offset 9, -60
     sw s2, 56(sp)                       /* control */
+    .cfi_offset 18, -56
     sw s3, 60(sp)                       /* control */
+    .cfi_offset 19, -52
     sw s4, 64(sp)                       /* control */
+    .cfi_offset 20, -48
     sw s5, 68(sp)                       /* control */
+    .cfi_offset 21, -44
     sw s6, 72(sp)                       /* control */
+    .cfi_offset 22, -40
     sw s7, 76(sp)                       /* control */
+    .cfi_offset 23, -36
     sw s8, 80(sp)                       /* control */
+    .cfi_offset 24, -32
     sw s9, 84(sp)                       /* control */
+    .cfi_offset 25, -28
     sw s10, 88(sp)                      /* control */
+    .cfi_offset 26, -24
     sw s11, 92(sp)                      /* control */
+    .cfi_offset 27, -20
     sw ra, 96(sp)                       /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -10388,10 +11134,25 @@ duo_speck64_128_decrypt_shares:
     lw s1, 52(sp)                       /* control */
     lw s0, 48(sp)                       /* control */
     addi sp, sp, 112                    /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_128_decrypt_shares, . - duo_speck64_128_decrypt_shares
     duo_record duo_speck64_128_decrypt_shares, "duo_speck64_128_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words, answers e6ddc97759cd198e"
 
@@ -10407,20 +11168,35 @@ duo_speck64_128_decrypt_shares:
     .globl duo_speck64_128_decrypt_batch
     .type duo_speck64_128_decrypt_batch, %function
 duo_speck64_128_decrypt_batch:
+    .cfi_startproc
     addi sp, sp, -1328                  /* control duo_speck64.duo:126 */
+    .cfi_def_cfa_offset 1328
     sw s0, 1264(sp)                     /* control */
+    .cfi_offset 8, -64
     sw s1, 1268(sp)                     /* control */
+    .cfi_offset 9, -60
     sw s2, 1272(sp)                     /* control */
+    .cfi_offset 18, -56
     sw s3, 1276(sp)                     /* control */
+    .cfi_offset 19, -52
     sw s4, 1280(sp)                     /* control */
+    .cfi_offset 20, -48
     sw s5, 1284(sp)                     /* control */
+    .cfi_offset 21, -44
     sw s6, 1288(sp)                     /* control */
+    .cfi_offset 22, -40
     sw s7, 1292(sp)                     /* control */
+    .cfi_offset 23, -36
     sw s8, 1296(sp)                     /* control */
+    .cfi_offset 24, -32
     sw s9, 1300(sp)                     /* control */
+    .cfi_offset 25, -28
     sw s10, 1304(sp)                    /* control */
+    .cfi_offset 26, -24
     sw s11, 1308(sp)                    /* control */
+    .cfi_offset 27, -20
     sw ra, 1312(sp)                     /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 8                      /* control */
     addi ra, zero, 26                   /* control */
@@ -10580,10 +11356,25 @@ duo_speck64_128_decrypt_batch:
     lw s1, 1268(sp)                     /* control */
     lw s0, 1264(sp)                     /* control */
     addi sp, sp, 1328                   /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_128_decrypt_batch, . - duo_speck64_128_decrypt_batch
     duo_record duo_speck64_128_decrypt_batch, "duo_speck64_128_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 4 random words, answers 3fad2b2c86c05380"
 
@@ -10599,20 +11390,35 @@ duo_speck64_128_decrypt_batch:
     .globl duo_speck64_128_decrypt_batch_shares
     .type duo_speck64_128_decrypt_batch_shares, %function
 duo_speck64_128_decrypt_batch_shares:
+    .cfi_startproc
     addi sp, sp, -1200                  /* control duo_speck64.duo:131 */
+    .cfi_def_cfa_offset 1200
     sw s0, 1136(sp)                     /* control */
+    .cfi_offset 8, -64
     sw s1, 1140(sp)                     /* control */
+    .cfi_offset 9, -60
     sw s2, 1144(sp)                     /* control */
+    .cfi_offset 18, -56
     sw s3, 1148(sp)                     /* control */
+    .cfi_offset 19, -52
     sw s4, 1152(sp)                     /* control */
+    .cfi_offset 20, -48
     sw s5, 1156(sp)                     /* control */
+    .cfi_offset 21, -44
     sw s6, 1160(sp)                     /* control */
+    .cfi_offset 22, -40
     sw s7, 1164(sp)                     /* control */
+    .cfi_offset 23, -36
     sw s8, 1168(sp)                     /* control */
+    .cfi_offset 24, -32
     sw s9, 1172(sp)                     /* control */
+    .cfi_offset 25, -28
     sw s10, 1176(sp)                    /* control */
+    .cfi_offset 26, -24
     sw s11, 1180(sp)                    /* control */
+    .cfi_offset 27, -20
     sw ra, 1184(sp)                     /* control */
+    .cfi_offset 1, -16
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 8                      /* control */
     addi ra, zero, 20                   /* control */
@@ -10776,10 +11582,25 @@ duo_speck64_128_decrypt_batch_shares:
     lw s1, 1140(sp)                     /* control */
     lw s0, 1136(sp)                     /* control */
     addi sp, sp, 1200                   /* control */
+    .cfi_def_cfa_offset 0
+    .cfi_restore 1
+    .cfi_restore 8
+    .cfi_restore 9
+    .cfi_restore 18
+    .cfi_restore 19
+    .cfi_restore 20
+    .cfi_restore 21
+    .cfi_restore 22
+    .cfi_restore 23
+    .cfi_restore 24
+    .cfi_restore 25
+    .cfi_restore 26
+    .cfi_restore 27
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .cfi_endproc
     .size duo_speck64_128_decrypt_batch_shares, . - duo_speck64_128_decrypt_batch_shares
     duo_record duo_speck64_128_decrypt_batch_shares, "duo_speck64_128_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words, answers 3fad2b2c86c05380"
 

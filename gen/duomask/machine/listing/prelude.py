@@ -38,6 +38,8 @@ _THUMB = r"""    .macro mrs to, mask
     .endm
 #elif defined(DUO_INTERRUPTS_HOOKS)
     .macro duo_call hook
+    .cfi_remember_state
+    .cfi_undefined 14
     push {r0, r1, r2, r3, r12, lr}
     mov r0, sp
     mrs r1, apsr
@@ -49,6 +51,7 @@ _THUMB = r"""    .macro mrs to, mask
     .inst.w 0xf3818800
     mov sp, r0
     pop {r0, r1, r2, r3, r12, lr}
+    .cfi_restore_state
     .endm
     .macro cpsid mask
     duo_call duo_interrupts_enter

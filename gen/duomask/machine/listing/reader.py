@@ -12,6 +12,14 @@ from duomask.machine.cores import CoreChoice
 from duomask.machine.isa import Instruction, Label, Role, tidy
 from duomask.machine.listing import REVEAL, Function, Listing
 from duomask.machine.listing.facts import REGENERATE, options_from, read_header, read_signature, signatures_in
+from duomask.machine.listing.platforms import (
+    EXECUTE_ONLY,
+    FIXED_ADDRESS,
+    LANDING_PAD,
+    code_flags,
+    has_landing_pads,
+    platform_block,
+)
 from duomask.machine.listing.prelude import PRELUDE_START, prelude
 from duomask.machine.listing.statements import AssemblyLine, statements
 from duomask.machine.options import Options
@@ -21,11 +29,15 @@ _NAME = r"(?!_[_A-Z])(?:[A-Za-z_]|\.\w)[\w.]*"  # the preprocessor has macros am
 _LABEL = re.compile(rf"({_NAME}) ?: ?", re.ASCII)
 _NOTE = re.compile(rf"(?: mask\.\S+)?(?: ({'|'.join(role.value for role in Role)}))?(?: (\S+):([0-9]{{1,9}}))? ")
 _SECTION = re.compile(
-    r'\.section ([\w.]+)(?:, "([awx]*)"(?:, [%@]progbits(?:, unique, \d{1,9})?)?)?|(\.text)', re.ASCII
+    rf'\.section ([\w.]+)(?:, "([awx]*|{EXECUTE_ONLY})"(?:, [%@]progbits(?:, unique, \d{{1,9}})?)?)?|(\.text)', re.ASCII
 )
 _GLOBAL = re.compile(rf"\.globa?l ({_NAME})", re.ASCII)
 _WITHOUT_EFFECT = re.compile(
     rf"\.type (?:duo_table\.\d+, %object|(?!duo_table\.){_NAME}, %function)|\.size ({_NAME}), \. ?- ?\1", re.ASCII
+)
+_FOR_DEBUGGERS = re.compile(
+    r"\.cfi_(startproc|endproc|(def_cfa_offset|return_column|restore|undefined) \d+|(offset|register) \d+, -?\d+)",
+    re.ASCII,
 )
 # Records say nothing to this reader. It only makes sure that no code can hide in them.
 _RECORD = re.compile(rf'duo_record ({_NAME}), "[\w ,;:()\[\]]+"(?:, {REVEAL}\.\d+)*', re.ASCII)
@@ -43,6 +55,8 @@ def read_listing(
     reader = _Reader(replace(options, leakage=leakage or options.leakage, probe=probe or options.probe))
     blocks = {
         "the interrupt prelude is not as duomask wrote it": prelude(isa, options.reserve),
+        "the lines for the compiler's options are not as duomask wrote them": platform_block(isa),
+        "the test for position-independent code is not as duomask wrote it": FIXED_ADDRESS,
         "the macro duo_record is not as duomask wrote it": record_macro(model[1] if model else ""),
     }
     fixed = {problem: [tidy(line) for line in block.splitlines()] for problem, block in blocks.items()}
@@ -74,6 +88,10 @@ def _checking_block(lines: Iterator[AssemblyLine], fixed: list[str], problem: st
         yield line._replace(text=fixed[0])
 
 
+def _first_line(block: str) -> str:
+    return block.partition("\n")[0]
+
+
 def _unknown_line() -> DuomaskError:
     hint = "it reads only what duomask generates; try 'duomask tvla'"
     return DuomaskError("the verifier does not know this line", hint=hint)
@@ -91,7 +109,7 @@ class _Reader:
         self._filling: Function | list[int] | None = None  # the function or table that the next line belongs to
         self._section, self._flags, self._is_aligned = ".text", "ax", False
         self._modes: list[frozenset[str]] = [frozenset()]  # the directives in force, after each `.option push`
-        self._reveals = self._has_prelude = self._has_macro = False
+        self._reveals = self._has_prelude = self._has_platform = self._has_macro = False
         self._latest = ""  # the function or table that a record here would describe
         self._origin: Position | None = None
 
@@ -110,11 +128,16 @@ class _Reader:
             self._is_aligned = False
             return
         text = re.sub(" ?, ?", ", ", text)
+        if _FOR_DEBUGGERS.fullmatch(text) or (text == LANDING_PAD and self._takes_landing_pad()):
+            return
         if isinstance(self._filling, list) and (words := _WORDS.fullmatch(text)):
             self._filling += (int(word, 16) for word in words[1].split(", "))
         else:
             self._directive(text)
             self._filling, self._reveals = None, False  # what follows a directive may be placed elsewhere
+
+    def _takes_landing_pad(self) -> bool:
+        return isinstance(self._filling, Function) and self._has_platform and has_landing_pads(self._isa)
 
     def _directive(self, text: str) -> None:
         modes = self._isa.modes
@@ -123,10 +146,14 @@ class _Reader:
             usual = {"text": "ax", "rodata": "a"}.get(self._section.split(".")[self._section[0] == "."], "")
             # Assemblers give these names their flags and contents, whatever the directive says.
             self._flags = "w" if re.match(r"\.[st]?(bss|data)|\.noinit", self._section) else match[2] or usual
+            if self._flags == code_flags(self._isa):
+                self._flags = "ax"
         elif match := _GLOBAL.fullmatch(text):
             self._exported.add(match[1])
         elif text == PRELUDE_START:
             self._accept_prelude()
+        elif text == _first_line(platform_block(self._isa)):
+            self._has_platform = True
         elif text == (MACRO_END if self._has_macro else MACRO_START):
             self._has_macro = not self._has_macro
         elif self._has_macro and (match := _RECORD.fullmatch(text)) and match[1] == self._latest:
@@ -139,7 +166,7 @@ class _Reader:
             self._modes.append(self._modes[-1])
         elif text == ".option pop" and len(self._modes) > 1:
             self._modes.pop()
-        elif not _WITHOUT_EFFECT.fullmatch(text):
+        elif text != _first_line(FIXED_ADDRESS) and not _WITHOUT_EFFECT.fullmatch(text):
             raise _unknown_line()
 
     def _accept_prelude(self) -> None:

@@ -7,7 +7,7 @@ from duomask.machine.algebra import ONES, Algebra, AnyWord
 from duomask.machine.isa import Form, Instruction, Opcode
 from duomask.machine.isa.arithmetic import high_product, quotient
 from duomask.machine.isa.decoding import Decoder
-from duomask.machine.isa.thumb.data import compute, shifted
+from duomask.machine.isa.thumb.data import MULTIPLY, compute, shifted
 from duomask.machine.isa.thumb.registers import GE, PC, is_special
 
 DSP = Decoder()
@@ -42,6 +42,8 @@ def _accumulate(names: tuple[str, str], d: int, n: int, m: int, a: int, product:
 def _multiply(n: int, a: int, d: int, s: int, m: int) -> Instruction | None:
     if s:
         return compute("mls", d, (n, m, a), lambda on, x, y, minuend: on.sub(minuend, on.mul(x, y)))
+    if a == PC:
+        return None if is_special(d, n, m) else Instruction(MULTIPLY, (d,), (n, m))
     return _accumulate(("mul", "mla"), d, n, m, a, Algebra.mul)
 
 

@@ -12,6 +12,7 @@ _TESTED = ((Z,), (C,), (N,), (V,), (C, Z), (N, V), (N, V, Z), ())  # by each pai
 _SUFFIXES = {1: "b", 2: "h", 4: ""}
 
 NOP = Opcode("nop", Form.NOP)
+LANDING_PAD = Opcode("bti", Form.NOP)
 CALL = Opcode("bl {label}", Form.CALL)
 RETURN = Opcode("bx {a}", Form.RETURN)
 CALL_REGISTER = Opcode("blx {a}", Form.CALL)

@@ -155,6 +155,11 @@ def _nop() -> Instruction:
     return Instruction(transfers.NOP)
 
 
+@WIDE.rule("11110011 10101111 10000000 00001111")
+def _landing_pad() -> Instruction:
+    return Instruction(transfers.LANDING_PAD)
+
+
 @WIDE.rule("11110011 10111111 10001111 01kk ----")
 def _barrier(k: int) -> Instruction | None:
     return Instruction(system.BARRIERS[k]) if k < 3 else None
