@@ -43,6 +43,10 @@ RARE = {
     ],
     BASE: [
         *(f"{funct7:07b} bbbbb aaaaa fff ddddd 0110011" for funct7 in (0x00, 0x01, 0x05, 0x20, 0x30)),
+        *(f"{funct7:07b} bbbbb aaaaa fff ddddd 0110011" for funct7 in (0x04, 0x10, 0x14, 0x24, 0x34)),
+        "0gh0100 iiiii aaaaa r01 ddddd 0010011",
+        "000010001111 aaaaa r01 ddddd 0010011",
+        "011010000111 aaaaa 101 ddddd 0010011",
         "0gh0000 iiiii aaaaa r01 ddddd 0010011",
         "011000000iii aaaaa 001 ddddd 0010011",
         "001010000111 aaaaa 101 ddddd 0010011",

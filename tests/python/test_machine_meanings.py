@@ -38,9 +38,10 @@ from duomask.sim.tape import Tape
 RAM, CODE, SIZE = 0, 0x10_0000, 0x8_0000
 TABLES = {"narrow": NARROW, "wide": WIDE, "dsp": DSP, "base": BASE, "compressed": COMPRESSED}
 ZBB = "andn orn xnor min minu max maxu rol ror rori clz ctz cpop sext.b sext.h zext.h orc.b rev8"
+ZBB += " sh1add sh2add sh3add bset bseti bclr bclri binv binvi bext bexti pack packh brev8 zip unzip"  # and its kin
 # The prover has no exact model of products, quotients and counts of data, nor of shifts by data.
 INEXACT = re.compile(r".*(mul|ml[as]|mu[as]d|maal|div|rem).*|c[lt]z|cpop")
-BY_REGISTER = re.compile(r"(ls[lr]|asr|ro[rl]|s[lr]l|sra)s?(\.w)?")
+BY_REGISTER = re.compile(r"(ls[lr]|asr|ro[rl]|s[lr]l|sra|bset|bclr|binv|bext)s?(\.w)?")
 
 
 def isa_of(table):
@@ -228,7 +229,7 @@ def against_qemu(folder, cases):
     source.write_text("\n".join([*lines, _FINISH]))
     flags = "-march=rv32i_zicsr -mabi=ilp32 -mno-relax -nostdlib -Wl,-Ttext=0x80000000,-n"
     run("riscv64-unknown-elf-gcc", *flags.split(), source, "-o", elf)
-    board = "-M virt -cpu rv32,zbb=true -bios none -display none -monitor none -nic none"
+    board = "-M virt -cpu rv32,zba=true,zbb=true,zbs=true,zbkb=true -bios none -display none -monitor none -nic none"
     run("timeout", 60, "qemu-system-riscv32", *board.split(), "-serial", f"file:{output}", "-kernel", elf)
     results = struct.iter_unpack("<I", output.read_bytes())
     return [

@@ -4,12 +4,13 @@ import io
 import os
 import re
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from elftools.elf.constants import E_FLAGS, SH_FLAGS
 from elftools.elf.elffile import ELFFile
@@ -24,6 +25,7 @@ from duomask.machine.targets import ELF_MACHINES, FAMILIES, Target, target_of_el
 from duomask.support.typecheck import require
 
 _REVEAL_PREFIX = "duo_reveal."
+_C_SUFFIXES = (".c", ".cc", ".cpp", ".cxx")
 _FOREIGN = re.compile(r"_x(?!crypto|mask)")  # another vendor's extension, which may use the same custom opcodes
 
 
@@ -42,6 +44,13 @@ class Region:
         return self.start + self.size
 
 
+class ThreadVariables(NamedTuple):
+    """What the thread pointer points to."""
+
+    data: bytes
+    size: int
+
+
 @dataclass(frozen=True)
 class ElfSymbol:
     name: str
@@ -50,6 +59,10 @@ class ElfSymbol:
     is_function: bool
     is_local: bool
     in_code: bool
+    file: str = ""  # the source of a local one
+
+    def ends_by(self, address: int) -> bool:
+        return self.size > 0 and self.address + self.size <= address
 
 
 class Firmware:
@@ -71,7 +84,8 @@ class Firmware:
             elf = ELFFile(io.BytesIO(self._content))
             target = self.target = self._identify(elf)
             self.regions = self._read_regions(elf)
-            self._symbols = self._read_symbols(elf)
+            self.thread_variables = _thread_variables(elf)
+            self._symbols = _told_apart(self._read_symbols(elf))
             records = self._read_records(elf, core)
             self._modes = _modes(elf)
             self._has_foreign_opcodes = bool(_FOREIGN.search(_riscv_architecture(elf)))
@@ -126,21 +140,17 @@ class Firmware:
     def _read_symbols(self, elf: ELFFile) -> list[ElfSymbol]:
         sections = list(elf.iter_sections())
         code = {index for index, section in enumerate(sections) if section["sh_flags"] & SH_FLAGS.SHF_EXECINSTR}
-        return [
-            ElfSymbol(
-                symbol.name,
-                # Bit 0 of a code address only says that the code is Thumb.
-                symbol["st_value"] & ~1 if symbol["st_shndx"] in code else symbol["st_value"],
-                symbol["st_size"],
-                symbol["st_info"]["type"] == "STT_FUNC",
-                symbol["st_info"]["bind"] == "STB_LOCAL",
-                symbol["st_shndx"] in code,
-            )
-            for table in sections
-            if isinstance(table, SymbolTableSection)
-            for symbol in table.iter_symbols()
-            if symbol.name and not symbol.name.startswith(("$", ".L")) and symbol["st_shndx"] != "SHN_UNDEF"
-        ]
+        symbols, file = [], ""
+        for symbol in (s for table in sections if isinstance(table, SymbolTableSection) for s in table.iter_symbols()):
+            kind, is_local = symbol["st_info"]["type"], symbol["st_info"]["bind"] == "STB_LOCAL"
+            if kind == "STT_FILE":
+                file = symbol.name.rpartition("/")[2]
+            elif symbol.name and not symbol.name.startswith(("$", ".L")) and symbol["st_shndx"] != "SHN_UNDEF":
+                in_code = symbol["st_shndx"] in code
+                address = symbol["st_value"] & ~in_code  # bit 0 only says that the code is Thumb
+                facts = symbol["st_size"], kind == "STT_FUNC", is_local, in_code, file * is_local
+                symbols.append(ElfSymbol(symbol.name, address, *facts))
+        return symbols
 
     def _read_records(self, elf: ELFFile, core: CoreChoice | None) -> list[RoutineRecord | TableRecord]:
         data = b"".join(section.data() for section in elf.iter_sections() if section.name == SECTION)
@@ -191,15 +201,15 @@ class Firmware:
                 return int(name, 0) + distance & ~1
         except ValueError:
             raise DuomaskError(f"'{place}' is not an address", hint="write name, name+0x1c or 0x8000120") from None
-        named = [symbol for symbol in self._symbols if symbol.name == name and symbol.in_code]
+        named = [s for s in self._symbols if s.in_code and name in (s.name, s.name.removeprefix(s.file + ":"))]
         addresses = {s.address for s in named if not s.is_local} or {s.address for s in named}
         if not addresses:
             known = {symbol.name for symbol in self._symbols if symbol.in_code}
             hint = suggest(name, known, "was it inlined, dropped by --gc-sections, or stripped?")
             raise DuomaskError(f"{self.path} has no function '{name}'", hint=hint)
         if len(addresses) > 1:
-            listed = ", ".join(map(hex, sorted(addresses)))
-            raise DuomaskError(f"{self.path} has several functions '{name}'", hint=f"give an address: {listed}")
+            listed = ", ".join(sorted({s.name if s.name != name else hex(s.address) for s in named}))
+            raise DuomaskError(f"{self.path} has several functions '{name}'", hint=f"give one of: {listed}")
         return addresses.pop() + distance
 
     def is_a32(self, address: int) -> bool:
@@ -208,15 +218,16 @@ class Firmware:
         return bool(index) and not self._modes[index - 1][1]
 
     def place(self, address: int) -> str:
-        """The inverse of `address`. Assembly often has routines that are only labels, outside any sized function."""
+        """The inverse of `address`."""
         symbol = self.owner(address)
-        if not symbol or address >= symbol.address + symbol.size:
+        if symbol and not symbol.size:
             symbol = _nearest(self._labels, address)
         return f"{symbol.name}+{address - symbol.address:#x}" if symbol else hex(address)
 
     def owner(self, address: int) -> ElfSymbol | None:
-        """The nearest function at or before `address`."""
-        return _nearest(self._landmarks, address)
+        """The function that holds `address`. Assembly often has routines that are only labels, outside any other."""
+        nearest = (_nearest(symbols, address) for symbols in (self._landmarks, self._labels))
+        return next((symbol for symbol in nearest if symbol and not symbol.ends_by(address)), None)
 
     def source_line(self, address: int) -> str | None:
         """`file:line`, if there is debugging information."""
@@ -236,9 +247,13 @@ class Firmware:
     def _lines(self) -> list[tuple[int, str]]:
         try:
             dwarf = ELFFile(io.BytesIO(self._content)).get_dwarf_info(follow_links=False)
-            rows = [row for unit in dwarf.iter_CUs() for row in _line_rows(dwarf.line_program_for_CU(unit))]
+            runs = [run for unit in dwarf.iter_CUs() for run in _line_runs(dwarf.line_program_for_CU(unit))]
         except Exception:  # a report is still useful without source lines
             return []
+        # A linker leaves the lines of the functions that it drops at address 0, where flash may start too.
+        ends = {s.address + s.size for s in self._symbols if s.is_function and s.size}
+        has_function = any(s.is_function and s.address == 0 for s in self._symbols)
+        rows = [row for run in runs if run[0][0] or (has_function and run[-1][0] in ends) for row in run]
         return sorted(rows, key=lambda row: (row[0], bool(row[1])))
 
 
@@ -250,6 +265,23 @@ def _with_role(instruction: Instruction, stack_pointer: int) -> Instruction:
         on_stack = stack_pointer in instruction.src[:1] or instruction.opcode.name.startswith(("push", "pop"))
         return replace(instruction, role=Role.SPILL if on_stack else Role.MEMORY)
     return replace(instruction, role=Role.CONTROL if form in JUMPS else Role.LOGIC)
+
+
+def _told_apart(symbols: list[ElfSymbol]) -> list[ElfSymbol]:
+    """Static functions that share a name are called `file.c:name`."""
+    names = Counter(symbol.name for symbol in symbols if symbol.is_function)
+    return [
+        replace(s, name=f"{s.file}:{s.name}") if names[s.name] > 1 and s.file.endswith(_C_SUFFIXES) else s
+        for s in symbols
+    ]
+
+
+def _thread_variables(elf: ELFFile) -> ThreadVariables | None:
+    for segment in elf.iter_segments("PT_TLS"):
+        # On Arm the thread pointer leads to two words of its own, and the variables follow.
+        offset = max(8, segment["p_align"]) if elf["e_machine"] == "EM_ARM" else 0
+        return ThreadVariables(bytes(offset) + segment.data(), offset + segment["p_memsz"])
+    return None
 
 
 def _nearest(symbols: list[ElfSymbol], address: int) -> ElfSymbol | None:
@@ -287,11 +319,15 @@ def _riscv_architecture(elf: ELFFile) -> str:
     return next((match[0].decode() for match in found if match), "")
 
 
-def _line_rows(program: Any) -> list[tuple[int, str]]:
-    """Each address at which the source line changes. An empty line ends a run of code."""
+def _line_runs(program: Any) -> Iterator[list[tuple[int, str]]]:
+    """For each run of code, the addresses at which the source line changes. An empty line ends it."""
     if program is None:
-        return []
+        return
     names = [entry.name.decode(errors="replace").rpartition("/")[2] for entry in program["file_entry"]]
     first = 0 if program["version"] >= 5 else 1
-    states = [entry.state for entry in program.get_entries() if entry.state]
-    return [(s.address, "" if s.end_sequence else f"{names[s.file - first]}:{s.line}") for s in states]
+    run = []
+    for state in (entry.state for entry in program.get_entries() if entry.state):
+        run.append((state.address, "" if state.end_sequence else f"{names[state.file - first]}:{state.line}"))
+        if state.end_sequence:
+            yield run
+            run = []

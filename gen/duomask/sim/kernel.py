@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from duomask.machine import operations as ops
-from duomask.sim.tape import FRESH, GUARD, HOLD, INPUT, LOOKUP, SAMPLE, STEADY
+from duomask.sim.tape import FRESH, GUARD, HOLD, INPUT, LOOKUP, RETRY, SAMPLE, STEADY
 from duomask.support import jit
 
 LANES = 256  # traces of each class in a block: the words in use then stay in the first-level cache
+_MAX_RETRIES = 1 << 14  # after these, the guard reports the traces that still go another way
 _GOLDEN = np.uint64(0x9E37_79B9_7F4A_7C15)
 
 Array = NDArray[Any]
@@ -41,6 +42,14 @@ def _draw(words: Array, d: int, key: np.uint64, number: int, first: int) -> None
         both = _mix(stream + np.uint64(first + lane) * _GOLDEN)
         words[d, lane] = np.uint32(both)
         words[d, LANES + lane] = np.uint32(both >> np.uint64(32))
+
+
+@jit.inlined
+def _draw_again(words: Array, d: int, attempts: Array) -> None:
+    """Each attempt of a trace gets another word."""
+    for lane in range(2 * LANES):
+        if attempts[lane]:
+            words[d, lane] = np.uint32(_mix(np.uint64(words[d, lane]) + attempts[lane] * _GOLDEN))
 
 
 @jit.inlined
@@ -91,11 +100,14 @@ def run(
     recorded: Array,
 ) -> None:
     words = np.zeros((slots, 2 * LANES), dtype=np.uint32)  # the fixed class, then the other
+    attempts = np.zeros(2 * LANES, dtype=np.uint64)
     for done in range(0, traces, LANES):
         count = min(LANES, traces - done)
-        for row in range(len(rows)):
+        row = block = retries = 0
+        while row < len(rows):
             op, d, a, b = rows[row, 0], rows[row, 1], rows[row, 2], rows[row, 3]
             constant, number = rows[row, 4], rows[row, 5]
+            row += 1
             if constant:
                 for lane in range(2 * LANES):
                     words[1, lane] = constant
@@ -128,6 +140,8 @@ def run(
                 _apply(op, words, d, a, b)
             elif op == FRESH:
                 _draw(words, d, key, number, first + done)
+                if retries:
+                    _draw_again(words, d, attempts)
             elif op == INPUT:
                 _draw(words, d, key, number, first + done)
                 for group in range(2):
@@ -147,6 +161,14 @@ def run(
                     words[d, lane] = held
             elif op == GUARD:
                 failed[number] += _unequal(words, a, 0, count, constant) + _unequal(words, a, LANES, count, constant)
+            elif op == RETRY:
+                if retries < _MAX_RETRIES and _unequal(words, a, 0, 2 * LANES, 0):
+                    for lane in range(2 * LANES):
+                        attempts[lane] += np.uint64(words[a, lane] != 0)
+                    row, retries = block, retries + 1
+                else:
+                    attempts[:] = 0
+                    block, retries = row, 0
             elif op == STEADY:
                 failed[number] += _unequal(words, a, 0, LANES, words[a, 0])
             else:

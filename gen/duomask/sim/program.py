@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from duomask.machine.elf import Region
 from duomask.sim.moments import Moments
+from duomask.sim.rejection import with_retries
 from duomask.sim.tape import INPUT, LOOKUP, RECORD, SAMPLE, Node, Tape, Taped
 
 WordArray = NDArray[np.uint32]
@@ -46,7 +47,8 @@ class Replayer:
     @classmethod
     def from_tape(cls, tape: Tape, regions: Sequence[Region], checks: int, record: Sequence[Taped] = ()) -> Self:
         """Going backwards drops the words that nothing observes, and frees each slot where its word is made."""
-        nodes = tape.nodes + [Node(RECORD, word, 0, number=number) for number, word in enumerate(record)]
+        nodes = with_retries(tape.nodes, tape.loop_tests)
+        nodes += [Node(RECORD, word, 0, number=number) for number, word in enumerate(record)]
         live: dict[Node, int] = {}
         free: list[int] = []
         rows: list[int] = []

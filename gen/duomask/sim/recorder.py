@@ -1,6 +1,7 @@
 """Puts a trace on a tape, and notes where each sample occurs."""
 
 from array import array
+from functools import cache, partial
 
 from duomask.machine.call import CallProcessor
 from duomask.machine.computations import LOOK_UP, REVEAL
@@ -10,6 +11,7 @@ from duomask.machine.processor import is_public
 from duomask.machine.symbols import RANDOM
 from duomask.machine.trace import Content, Datum, Flaw, Samples, Step, Stretch
 from duomask.sim.findings import Check, Finding
+from duomask.sim.rejection import is_loop_test
 from duomask.sim.tape import Tape, Taped
 
 _IS_A_SHARE = "its result is marked as revealed, but depends on the masks, so it is a share"
@@ -25,6 +27,7 @@ class Recorder:
         self._processor, self._tape, self._stuck_masks = processor, tape, stuck_masks
         self._numbers = {name: number for number, name in enumerate(self.channels)}
         self._clock = Clock(processor.firmware.core.costs, processor.executed)
+        self._is_loop_test = cache(partial(is_loop_test, processor.firmware))
         self._taped: dict[Datum, Taped] = {}
         self._masks: dict[int, Taped] = {}  # of each limb of the inputs
 
@@ -36,7 +39,10 @@ class Recorder:
         for samples in stretch.shadow:
             self._sample(samples, SHADOW)
         for datum, address, flaw, message in stretch.guards:
-            self._tape.guard(self.taped(datum), datum.value, self._check(flaw, address, message, datum.taint == RANDOM))
+            by_chance = datum.taint == RANDOM
+            guard = self._tape.guard(self.taped(datum), datum.value, self._check(flaw, address, message, by_chance))
+            if by_chance and self._is_loop_test(address):
+                self._tape.loop_tests.append(guard)
 
     def taped(self, word: Content) -> Taped:
         if isinstance(word, int):

@@ -17,6 +17,7 @@ SAMPLE = 21  # add the weight of `a ^ b` to the moments
 GUARD = 22  # check that `a` equals `b` in every trace
 STEADY = 23  # check that `a` is the same throughout the fixed class
 RECORD = 24  # hand `a` to the caller
+RETRY = 25  # the traces in which `a` is not zero draw again, from the start or the last RETRY on
 
 
 class Node:
@@ -33,6 +34,7 @@ Taped = int | Node
 class Tape(Algebra):
     def __init__(self, *, stuck_hardware: bool = False) -> None:
         self.nodes: list[Node] = []
+        self.loop_tests: list[Node] = []  # the guards of loops that draw until a random word will do
         self.samples: dict[tuple[Taped, Taped], int] = {}
         self.products: list[Taped] = []  # for whoever runs a meaning to sample and clear
         self._stuck_hardware = stuck_hardware
@@ -77,8 +79,8 @@ class Tape(Algebra):
         self.operate(STEADY, word, 0, check)
         return self.operate(HOLD, word, 0)
 
-    def guard(self, word: Taped, value: int, check: int) -> None:
-        self.operate(GUARD, self._node(word), value, check)
+    def guard(self, word: Taped, value: int, check: int) -> Node:
+        return self.operate(GUARD, self._node(word), value, check)
 
     def sample(self, a: Taped, b: Taped) -> int | None:
         """The number of the sample `a ^ b`, or None if there is nothing to test in it."""

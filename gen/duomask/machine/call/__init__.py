@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from duomask.errors import DuomaskError
 from duomask.machine import computations
 from duomask.machine.algebra import ONES, Integers
+from duomask.machine.call import indexed
 from duomask.machine.call.arguments import Argument
 from duomask.machine.call.caller import Caller, Knowledge, Stuck, value_of
 from duomask.machine.call.memory import Memory
@@ -59,6 +60,8 @@ class CallProcessor(Processor):
         self.caller = Caller(firmware, request.arguments, request.stuck, request.ports, knowledge)
         self.memory = Memory(self.compute, self.caller.regions, self.caller.contents)
         self.caller.enter(self.registers)
+        self._read_thread_pointer = firmware.symbol("__aeabi_read_tp")
+        self._awaits_thread_pointer: int | None = None  # where that returns to
         self._remembered, self.fetched = self.fetched, self._fetched_unless_writable
 
     def run(self) -> Iterator[Stretch]:
@@ -112,6 +115,10 @@ class CallProcessor(Processor):
         super().jumped(target)
         if self.pc == self.caller.fill:
             self._serve_fill()
+        if self.pc == self._read_thread_pointer:
+            self._awaits_thread_pointer = self.destination(self.registers[self.isa.link], exchanges=False)
+        elif self.pc == self._awaits_thread_pointer:  # the answer should be from start-up code, which has not run
+            self.registers[self.isa.arguments[0]], self._awaits_thread_pointer = self.caller.thread_pointer, None
         if self.pc == self.caller.exit:
             self.pc = EXIT
 
@@ -151,6 +158,9 @@ class CallProcessor(Processor):
             if region and not region.writable:
                 (address,) = self.compute(computations.ADD, [base, offset & ONES])
                 return self._look_up(address, size, self.memory.regions.index(region))
+        if table := self._indexed(base, offset, size):
+            address, carrier, _ = table
+            return self.compute(indexed.part_at(size), [address, carrier])[0], [carrier]
         address = self._locate(base, offset, size, writing=False)
         words = range(address & ~3, address + size, 4)
         for port in filter(self.caller.ports.__contains__, words):
@@ -158,10 +168,32 @@ class CallProcessor(Processor):
         return self.memory.read(address, size), list(map(self.memory.word, words))
 
     def store(self, base: Content, offset: int, size: int, word: Content) -> Sequence[tuple[Content, Content]]:
+        if table := self._indexed(base, offset, size):
+            return [self._store_indexed(*table, size, word)]
         address = self._locate(base, offset, size, writing=True)
         before = {aligned: self.memory.word(aligned) for aligned in range(address & ~3, address + size, 4)}
         self.memory.write(address, size, word)
         return [(old, self.memory.word(aligned)) for aligned, old in before.items()]
+
+    def _indexed(self, base: Content, offset: int, size: int) -> tuple[Content, Content, range] | None:
+        """For an access to a table in RAM: its address, the word that is there, and the words that it may reach."""
+        if not (isinstance(base, Datum) and self._looks_up):
+            return None
+        if not (words := indexed.reachable_words(self.memory, base, offset, size)) or words[0] in self.caller.ports:
+            return None
+        (address,) = self.compute(computations.ADD, [base, offset & ONES])
+        self.show(VALUE, address)
+        if isinstance(misalignment := self.compute(computations.AND, [address, size - 1])[0], Datum):
+            self.stretch.guards.append(Guard(misalignment, self.pc, Flaw.ADDRESS, "a table's entry is not aligned"))
+        return address, self.compute(indexed.chosen_word(words), [address, *map(self.memory.word, words)])[0], words
+
+    def _store_indexed(
+        self, address: Content, old: Content, words: range, size: int, part: Content
+    ) -> tuple[Content, Content]:
+        (new,) = self.compute(indexed.with_part(size), [address, old, part])
+        for own in words:
+            self.memory.write(own, 4, self.compute(indexed.REPLACED, [address, own, new, self.memory.word(own)])[0])
+        return old, new
 
     def _look_up(self, address: Content, size: int, region: int) -> tuple[Content, Sequence[Content]]:
         """Read a constant table at an index that differs between inputs. The address is shown like any other word."""

@@ -78,6 +78,9 @@ class Caller:
         self.stack = self._allocate("the stack", _STACK_BYTES + _CALLER_FRAME)
         self.stack_top = self.stack.start + _STACK_BYTES
         self._words = [word for number, argument in enumerate(arguments, 1) for word in self._pass(number, argument)]
+        self.thread_pointer = 0
+        if variables := firmware.thread_variables:
+            self.thread_pointer = self._allocate("the thread's variables", variables.size, variables.data).start
         stacked = self._words[len(firmware.core.isa.arguments) :]
         self.contents.update((self.stack_top + 4 * index, word) for index, word in enumerate(stacked))
 
@@ -88,6 +91,8 @@ class Caller:
         registers[isa.stack_pointer], registers[isa.link] = self.stack_top, self.exit | 1
         if (global_pointer := isa.register("gp")) is not None:
             registers[global_pointer] = self._firmware.symbol("__global_pointer$") or 0
+        if (thread_pointer := isa.register("tp")) is not None:
+            registers[thread_pointer] = self.thread_pointer
 
     def fill_randomly(self, memory: Memory, out: int, size: int) -> None:
         region = memory.region(out, size)
@@ -158,9 +163,9 @@ class Caller:
         datum.value = value
         return datum
 
-    def _allocate(self, name: str, size: int) -> Region:
+    def _allocate(self, name: str, size: int, data: bytes = b"") -> Region:
         self._free += _SPACING
-        self.regions.append(Region(name, self._free, size))
+        self.regions.append(Region(name, self._free, size, data=data))
         return self.regions[-1]
 
 

@@ -12,15 +12,24 @@ _PLAIN = ("add", "sll", "slt", "sltu", "xor", "srl", "or", "and")
 _REGISTER = {  # by funct7, then funct3
     0x00: dict(enumerate(_PLAIN)),
     0x01: dict(enumerate(("mul", "mulh", "mulhsu", "mulhu", "div", "divu", "rem", "remu"))),
+    0x04: {4: "pack", 7: "packh"},
     0x05: {4: "min", 5: "minu", 6: "max", 7: "maxu"},
+    0x10: {2: "sh1add", 4: "sh2add", 6: "sh3add"},
+    0x14: {1: "bset"},
     0x20: {0: "sub", 4: "xnor", 5: "sra", 6: "orn", 7: "andn"},
+    0x24: {1: "bclr", 5: "bext"},
     0x30: {1: "rol", 5: "ror"},
+    0x34: {1: "binv"},
 }
 _SHIFTS = {(0x00, 0): "sll", (0x00, 1): "srl", (0x20, 1): "sra", (0x30, 1): "ror"}
+_SHIFTS |= {(0x14, 0): "bset", (0x24, 0): "bclr", (0x24, 1): "bext", (0x34, 0): "binv"}
 _UNARY = {
     **{(0x600 + number, 0): name for number, name in {0: "clz", 1: "ctz", 2: "cpop", 4: "sext.b", 5: "sext.h"}.items()},
     (0x287, 1): "orc.b",
     (0x698, 1): "rev8",
+    (0x687, 1): "brev8",
+    (0x08F, 0): "zip",
+    (0x08F, 1): "unzip",
 }
 
 

@@ -1,4 +1,4 @@
-"""The rows of RV32IM with Zbb, by their mnemonics, and the choice among rows that share an encoding."""
+"""The rows of RV32IM with Zba, Zbb, Zbs and Zbkb, by mnemonic, and the choice among rows that share an encoding."""
 
 from collections.abc import Callable
 from functools import cache
@@ -21,6 +21,14 @@ def _fill_nonzero_bytes(on: Algebra, a: AnyWord) -> AnyWord:
     return on.mul(on.shr(tops, 7), 0xFF)
 
 
+def _swap_bits(on: Algebra, a: AnyWord, swaps: tuple[tuple[int, int], ...]) -> AnyWord:
+    for distance, lower_bits in swaps:
+        difference = on.and_(on.xor(a, on.shr(a, distance)), lower_bits)
+        a = on.xor(on.xor(a, difference), on.shl(difference, distance))
+    return a
+
+
+_ZIP = ((8, 0x0000_FF00), (4, 0x00F0_00F0), (2, 0x0C0C_0C0C), (1, 0x2222_2222))
 _PLAIN = {name: name for name in ("xor", "and", "or", "add", "sub", "andn", "orn", "xnor", "ror")}
 _PLAIN |= {"sll": "shl", "srl": "shr", "sra": "sar"}
 _BINARY: dict[str, Callable[..., AnyWord]] = {
@@ -39,6 +47,15 @@ _BINARY: dict[str, Callable[..., AnyWord]] = {
     "max": lambda on, a, b: on.select(on.less(a, b), b, a),
     "maxu": lambda on, a, b: on.select(on.below(a, b), b, a),
     "rol": lambda on, a, b: on.ror(a, on.sub(0, b)),
+    "sh1add": lambda on, a, b: on.add(on.shl(a, 1), b),
+    "sh2add": lambda on, a, b: on.add(on.shl(a, 2), b),
+    "sh3add": lambda on, a, b: on.add(on.shl(a, 3), b),
+    "bset": lambda on, a, b: on.or_(a, on.shl(1, b)),
+    "bclr": lambda on, a, b: on.and_(a, on.not_(on.shl(1, b))),
+    "binv": lambda on, a, b: on.xor(a, on.shl(1, b)),
+    "bext": lambda on, a, b: on.and_(on.shr(a, b), 1),
+    "pack": lambda on, a, b: on.join([on.field(a, 0, 16), on.field(b, 0, 16)], 16),
+    "packh": lambda on, a, b: on.join([on.field(a, 0, 8), on.field(b, 0, 8)], 8),
 }
 _UNARY: dict[str, Callable[..., AnyWord]] = {
     "clz": arithmetic.leading_zeros,
@@ -49,6 +66,9 @@ _UNARY: dict[str, Callable[..., AnyWord]] = {
     "zext.h": lambda on, a: on.field(a, 0, 16),
     "orc.b": _fill_nonzero_bytes,
     "rev8": arithmetic.swap_bytes,
+    "brev8": lambda on, a: arithmetic.swap_bytes(on, on.mirror(a)),
+    "zip": lambda on, a: _swap_bits(on, a, _ZIP),
+    "unzip": lambda on, a: _swap_bits(on, a, _ZIP[::-1]),
 }
 _CONDITIONS: dict[str, Callable[..., AnyWord]] = {
     "beq": lambda on, a, b: on.is_zero(on.xor(a, b)),
@@ -103,7 +123,22 @@ _ROWS = (
     *(_binary(name, name + " {d}, {a}, {b}", Form.TWO_REGISTER) for name in (*_PLAIN, *_BINARY)),
     *(
         _binary(name, _with_constant(name) + " {d}, {a}, {imm}", Form.IMMEDIATE)
-        for name in ("xor", "and", "or", "add", "sll", "srl", "sra", "ror", "slt", "sltu")
+        for name in (
+            "xor",
+            "and",
+            "or",
+            "add",
+            "sll",
+            "srl",
+            "sra",
+            "ror",
+            "slt",
+            "sltu",
+            "bset",
+            "bclr",
+            "binv",
+            "bext",
+        )
     ),
     *(Opcode(name + " {d}, {a}", Form.MOVE, meaning=_single(result)) for name, result in _UNARY.items()),
     Opcode("mv {d}, {a}", Form.MOVE, "move", own_route=Route.IMMEDIATE),  # a core sees an addi
