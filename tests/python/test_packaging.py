@@ -5,9 +5,11 @@ import re
 import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
 from simulation import ROOT, run
 
 from duomask import DuomaskError, Options, export_library
@@ -98,6 +100,40 @@ def test_a_macro_switches_the_interrupts_of_exported_sources(tmp_path, macro, ex
     assert set(re.findall("cpsid|basepri", run("arm-none-eabi-objdump", "-d", tmp_path / "app").lower())) == expected
 
 
+def test_exported_sources_meet_no_file_of_the_project(tmp_path):
+    """Its objects share one folder, and its headers come last on the include path."""
+    written = export_library(tmp_path / "vendor", Options("c"))
+    stems = [file.stem for file in written if file.suffix == ".c"]
+    assert len(set(stems)) == len(stems) and all(stem.startswith("duo") for stem in stems)
+    (tmp_path / "own/core").mkdir(parents=True)
+    (tmp_path / "own/core/memory.h").write_text("#define OURS 1\n")
+    (tmp_path / "own.c").write_text('#include "core/memory.h"\nint ours = OURS;\n')
+    built = make(tmp_path, "CFLAGS=own.c -idirafter own")
+    assert built.returncode == 0, built.stderr
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "platforms",
+    [
+        "manylinux_2_28_x86_64 manylinux_2_17_x86_64",
+        "manylinux_2_28_aarch64 manylinux_2_17_aarch64",
+        "macosx_14_0_x86_64",
+        "macosx_14_0_arm64",
+        "win_amd64",
+    ],
+)
+def test_every_dependency_has_a_wheel(tmp_path, platforms):
+    """pip would judge the markers by this machine, so they are judged here."""
+    system, machine = platforms.split()[0].partition("_")[0], re.search(r"x86_64|aarch64|arm64|amd64", platforms)[0]
+    marks = {"sys_platform": {"macosx": "darwin", "win": "win32"}.get(system, "linux"), "platform_machine": machine}
+    listed = map(Requirement, tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"])
+    wanted = [f"{one.name}{one.specifier}" for one in listed if not one.marker or one.marker.evaluate(marks)]
+    options = ["--only-binary=:all:", "--python-version=3.12", *(f"--platform={name}" for name in platforms.split())]
+    run(sys.executable, "-m", "pip", "download", "--quiet", "--dest", tmp_path, *options, *wanted)
+    assert len(list(tmp_path.glob("*.whl"))) > len(wanted)
+
+
 def test_export_refuses_to_work_without_jobs(tmp_path, capsys):
     assert main(["export", "--target", "c", "--no-cache", "--jobs", "0", "-o", str(tmp_path)]) == 2
     assert "jobs must be at least 1" in capsys.readouterr().err and not list(tmp_path.iterdir())
@@ -107,7 +143,8 @@ def test_export_refuses_to_work_without_jobs(tmp_path, capsys):
 def test_export_follows_the_options(tmp_path):
     written = export_library(tmp_path, Options("rv32i-ise", "register", reserve=("s11",)), jobs=2)
     kernels = [file.read_text() for file in written if file.suffix == ".S"]
-    assert len(kernels) == 8 and all("leakage: register" in text and "reserve: s11" in text for text in kernels)
+    assert len(kernels) == len(list(ROOT.glob("lib/*/duo_*.duo")))
+    assert all("leakage: register" in text and "reserve: s11" in text for text in kernels)
     assert "-ffixed-x27 -fomit-frame-pointer -fno-lto" in (tmp_path / "duomask.mk").read_text()
 
 

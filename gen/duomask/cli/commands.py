@@ -20,7 +20,7 @@ _COMMANDS = {
     "compile": "compile the exported functions of a .duo file",
     "export": "write the C library as plain sources, for Make and vendor IDEs",
     "verify": "prove final instructions free of leaks, or find a witness",
-    "tvla": "run t-tests on simulated traces of a function in a linked ELF file",
+    "tvla": "run t-tests on simulated traces of a function in a linked ELF file, or on measured ones",
     "bench": "report modelled cycles, sizes and randomness",
     "search": "find a short gadget for Boolean functions of up to three secrets",
     "cores": "list the cores that --core takes, or print one as TOML",
@@ -56,7 +56,8 @@ def run(arguments: Sequence[str] | None) -> int:
             _require_known("option", word.partition("=")[0], options, command)
     try:
         with redirect_stdout(io.StringIO()) as printed:  # argparse would hide that its text could not be written
-            parsed = parser.parse_args(words)
+            # Options may stand between positional arguments that are optional.
+            parsed = command.parse_intermixed_args(words[1:]) if words[:1] == ["tvla"] else parser.parse_args(words)
     finally:
         print(printed.getvalue(), end="", flush=True)
     if "run" not in parsed:

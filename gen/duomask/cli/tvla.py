@@ -12,37 +12,44 @@ from rich.progress import Progress
 from rich.table import Column, Table
 
 from duomask import sim
-from duomask.cli.common import ARGUMENTS, add_call_options, add_core_option, call_of, given
+from duomask.cli import measured
+from duomask.cli.common import ARGUMENTS, add_call_options, add_core_option, call_of, given, refuse
+from duomask.errors import DuomaskError
 from duomask.machine.options import LEVELS
+from duomask.sim.campaign import TraceCount
 from duomask.support import images
 
 _ROWS = 25
+_SIMULATED_ONLY = ("leakage", "stuck", "traces", "sweep", "vary", "against", "seed")
 _EXAMPLE = """
-example:
+examples:
   duomask tvla firmware.elf add32 out:8 secret:x:u32 secret:y:u32 random:2
+  duomask tvla --measured traces.npy --classes classes.npy
 """
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
     parser.epilog = ARGUMENTS + _EXAMPLE
-    parser.add_argument("elf", type=Path, help="a Thumb-2 or RV32 executable")
-    parser.add_argument("function", help="a symbol or an address")
+    parser.add_argument("elf", nargs="?", type=Path, help="a Thumb-2 or RV32 executable")
+    parser.add_argument("function", nargs="?", help="a symbol or an address")
     parser.add_argument("arguments", nargs="*", metavar="argument", help="see below")
 
     add_core_option(parser)
     add = parser.add_argument_group("model").add_argument
-    add("--leakage", choices=LEVELS, default="pipeline", help="default: pipeline")
+    add("--leakage", choices=LEVELS, help="default: pipeline")
     add("--stuck", action="append", default=[], choices=("random", "masks", "hardware"), help="hold a source at zero")
     add_call_options(parser)
 
     add = parser.add_argument_group("campaign").add_argument
-    add("--traces", type=int, default=10_000, metavar="N", help="in each class, at each fixed input (default: 10000)")
-    add("--sweep", type=int, default=4, metavar="N", help="fixed inputs to try (default: 4)")
+    add("--traces", type=int, metavar="N", help="in each class, at each fixed input (default: 10000)")
+    add("--sweep", type=int, metavar="N", help="fixed inputs to try (default: 4)")
     add("--vary", action="append", default=[], metavar="NAME", help="an input that differs (default: every secret)")
-    add("--against", choices=("random", "fixed"), default="random", help="the second class (default: random)")
+    add("--against", choices=("random", "fixed"), help="the second class (default: random)")
     add("--second-moment", action="store_true", help="also compare variances")
-    add("--seed", type=int, default=0, metavar="N", help="default: 0")
+    add("--seed", type=int, metavar="N", help="default: 0")
     add("--jobs", type=int, default=1, metavar="N", help="cores to use (default: 1)")
+
+    measured.add_options(parser)
 
     add = parser.add_argument_group("output").add_argument
     add("--plot", type=Path, metavar="FILE", help="draw t over time, as .png or .svg")
@@ -50,8 +57,14 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
+    if options.measured:
+        refuse(options, _SIMULATED_ONLY, "simulated traces")
+    else:
+        refuse(options, measured.OPTIONS, "--measured")
+        if options.function is None:
+            raise DuomaskError("give an ELF file and a function, or --measured", hint="see 'duomask tvla --help'")
     if options.plot:  # refuse now, rather than after a long campaign
-        images.check_path(options.plot, [options.elf])
+        images.check_path(options.plot, [file for file in (options.elf, options.measured) if file])
     report = _assess(options)
     if options.json:
         print(json.dumps(report.to_json(), indent=2))
@@ -59,24 +72,30 @@ def run(options: argparse.Namespace) -> int:
         width = None if sys.stdout.isatty() else 200
         console = Console(markup=False, emoji=False, highlight=False, width=width)
         with console.capture() as shown:  # rich itself would answer a closed pipe with status 1
-            _show(console, report)
+            if isinstance(report, sim.Report):
+                _show(console, report)
+            else:
+                measured.show(console, report)
+                _show_verdict(console, report, f"{len(report.leaks)} place(s)")
         print(shown.get(), end="")
-    if options.plot and not report.findings:
+    if options.plot and not (isinstance(report, sim.Report) and report.findings):
         report.plot(options.plot)
     return 0 if report.passed else 1
 
 
-def _assess(options: argparse.Namespace) -> sim.Report:
+def _assess(options: argparse.Namespace) -> sim.Report | sim.MeasuredReport:
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task("following the call", total=None)
-        firmware = sim.Firmware(options.elf, options.core)
-        call = sim.trace(firmware, options.function, leakage=options.leakage, stuck=options.stuck, **call_of(options))
-        return sim.tvla(
-            call,
-            **given(options, "traces", "sweep", "vary", "against", "second_moment", "seed", "jobs"),
-            progress=lambda done, total: bar.update(task, description="simulating", completed=done, total=total),
-        )
+        task = bar.add_task("preparing", total=None)
+        assess = measured.assess if options.measured else _simulate
+        return assess(options, lambda done, total: bar.update(task, description="testing", completed=done, total=total))
+
+
+def _simulate(options: argparse.Namespace, progress: TraceCount) -> sim.Report:
+    firmware = sim.Firmware(options.elf, options.core)
+    call = sim.trace(firmware, options.function, **given(options, "leakage", "stuck"), **call_of(options))
+    settings = given(options, "traces", "sweep", "vary", "against", "second_moment", "seed", "jobs")
+    return sim.tvla(call, progress=progress, **settings)
 
 
 def _show(console: Console, report: sim.Report) -> None:
@@ -98,18 +117,20 @@ def _show(console: Console, report: sim.Report) -> None:
         f" a class at each of {report.sweep} fixed input(s){stuck}"
     )
     _show_reveals(console, call)
+    if report.leaks:
+        _show_leaks(console, report)
+    public = f"; {report.public_only} sample(s) tell only about public inputs" * bool(report.public_only)
+    _show_verdict(console, report, f"{len({leak.address for leak in report.leaks})} instruction(s)", public)
+
+
+def _show_verdict(console: Console, report: sim.Report | sim.MeasuredReport, places: str, remark: str = "") -> None:
     summary = f"max |t| {report.max_t:.2f}, threshold {report.threshold:.2f}"
     if report.unconfirmed:
         summary += f"; {report.unconfirmed} hit(s) not confirmed by the second run"
-    if report.public_only:
-        summary += f"; {report.public_only} sample(s) tell only about public inputs"
     if report.leaks:
-        _show_leaks(console, report)
-        console.print(
-            f"LEAK at {len({leak.address for leak in report.leaks})} instruction(s): {summary}", style="bold red"
-        )
+        console.print(f"LEAK at {places}: {summary}{remark}", style="bold red")
     else:
-        console.print(f"no leak found: {summary}", style="bold green")
+        console.print(f"no leak found: {summary}{remark}", style="bold green")
 
 
 def _show_reveals(console: Console, call: sim.Call) -> None:

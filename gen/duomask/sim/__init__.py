@@ -1,6 +1,7 @@
 """Simulated leakage assessment of a function in a linked ELF file.
 
-`trace` follows one call, and `tvla` replays it on many inputs. docs/tvla.md describes both.
+`trace` follows one call, and `tvla` replays it on many inputs. docs/tvla.md describes both. `tvla_measured` runs
+the same test on measured traces.
 """
 
 from duomask.machine.call.arguments import (
@@ -20,6 +21,7 @@ from duomask.machine.trace import Flaw
 from duomask.sim.call import Call, trace
 from duomask.sim.campaign import tvla
 from duomask.sim.findings import Finding
+from duomask.sim.measured import MeasuredReport, Peak, Timeline, tvla_measured
 from duomask.sim.report import Leak, Report
 from duomask.sim.reveals import Reveal
 
@@ -30,7 +32,9 @@ __all__ = [
     "Firmware",
     "Flaw",
     "Leak",
+    "MeasuredReport",
     "Output",
+    "Peak",
     "Public",
     "Random",
     "Report",
@@ -39,8 +43,10 @@ __all__ = [
     "Scratch",
     "Secret",
     "Split",
+    "Timeline",
     "Unmasked",
     "parse_argument",
     "trace",
     "tvla",
+    "tvla_measured",
 ]

@@ -13,6 +13,7 @@ from duomask.machine.call.caller import Knowledge, Stuck
 from duomask.machine.cores.timing import Executed
 from duomask.machine.elf import Firmware
 from duomask.machine.options import LEVELS, require_one_of
+from duomask.machine.processor import EXIT
 from duomask.machine.trace import Flaw
 from duomask.sim.findings import Check, Finding
 from duomask.sim.program import Replayer
@@ -40,6 +41,7 @@ class Call:
     result: int  # the first result register
     stack_bytes: int
     random_bytes: int
+    has_returned: bool  # or else its last finding stopped it
     _inputs: dict[Input, range] = field(repr=False)
     _program: Replayer = field(repr=False)
     _sites: NDArray[np.int32] = field(repr=False)  # rows of step, channel and sample
@@ -100,6 +102,7 @@ def trace(
         processor.result,
         processor.stack_bytes,
         processor.caller.random_bytes,
+        processor.pc == EXIT,
         processor.caller.inputs,
         Replayer.from_tape(tape, processor.memory.regions, len(recorder.checks)),
         np.asarray(recorder.sites, dtype=np.int32).reshape(-1, 3),

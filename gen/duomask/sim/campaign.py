@@ -1,8 +1,7 @@
 """A leakage assessment: sweep the fixed inputs, keep each sample's worst t, and confirm the hits in a second run."""
 
-from collections import deque
 from collections.abc import Callable, Collection, Iterator, Sequence
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 
@@ -16,12 +15,12 @@ from duomask.machine.trace import Flaw
 from duomask.sim.call import Call
 from duomask.sim.experiments import Against, Experiments, choose_varied
 from duomask.sim.findings import Finding
-from duomask.sim.moments import Floats, Moments, threshold
+from duomask.sim.moments import MIN_TRACES, Floats, Moments, confirmed_hits, threshold
 from duomask.sim.program import Replay, Stimulus
 from duomask.sim.report import Leak, Report
+from duomask.support.tasks import results_in_order
 from duomask.support.typecheck import checked
 
-_MIN_TRACES = 100  # below this, t is too far from normal for the threshold to hold
 _WORK_PER_TASK = 1 << 31  # rows times traces: about a second
 _TASK_GRAIN = 1024
 _RARE = 1 << 16
@@ -35,7 +34,7 @@ class _CheckFailed(Exception):
 
 
 class _Runner:
-    """Cuts runs into tasks and keeps only a few in flight, so memory does not grow with the number of traces."""
+    """Cuts runs into tasks."""
 
     def __init__(
         self, call: Call, traces: int, order: int, executor: Executor, jobs: int, progress: TraceCount
@@ -64,26 +63,20 @@ class _Runner:
             if check and (failed > self._tolerated).any():
                 raise _CheckFailed(failed > self._tolerated)
             moments = replay.moments if moments is None else moments + replay.moments
-            self._done += replay.moments.traces
+            self._done += int(replay.moments.traces)
             self._progress(self._done, self._total)
             if moments.traces == self._traces:
                 yield np.array([moments.t(order + 1) for order in range(self._order)])
                 moments = None
 
     def _replays(self, stimuli: Iterator[Stimulus]) -> Iterator[Replay]:
-        pending: deque[Future[Replay]] = deque()
-        try:
-            for stimulus in stimuli:
-                for first in range(0, self._traces, self._task_size):
-                    traces = range(first, min(first + self._task_size, self._traces))
-                    pending.append(self._executor.submit(self._program.replay, stimulus, traces, self._order))
-                    if len(pending) > self._jobs:
-                        yield pending.popleft().result()
-            while pending:
-                yield pending.popleft().result()
-        finally:
-            for future in pending:
-                future.cancel()
+        parts = (
+            (stimulus, range(first, min(first + self._task_size, self._traces)))
+            for stimulus in stimuli
+            for first in range(0, self._traces, self._task_size)
+        )
+        tasks = (partial(self._program.replay, stimulus, traces, self._order) for stimulus, traces in parts)
+        return results_in_order(tasks, self._executor, self._jobs)
 
 
 @checked
@@ -107,7 +100,7 @@ def tvla(
     neither. `progress` is told the traces per class done and planned.
     """
     for name, value, least in (
-        ("traces", traces, _MIN_TRACES),
+        ("traces", traces, MIN_TRACES),
         ("sweep", sweep, 1),
         ("jobs", jobs, 1),
         ("seed", seed, 0),
@@ -175,7 +168,7 @@ def _assess(report: Report, experiments: Experiments, runner: _Runner) -> Report
     repeated = np.unique(points[hits]).tolist()
     for point, t in zip(repeated, runner.t_values(lambda p: experiments.stimulus(p, run=1), repeated), strict=True):
         again[points == point] = t[points == point]
-    confirmed = hits & (np.sign(again) == np.sign(worst)) & (np.abs(again) > threshold(int(hits.sum())))
+    confirmed = confirmed_hits(hits, worst, again)
 
     described = {point: experiments.describe(point) for point in repeated}
     call, leaks = report.call, []

@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 from statistics import NormalDist
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 
+MIN_TRACES = 100  # in a class. Below this, t is too far from normal for the threshold to hold
 _USUAL_THRESHOLD = 4.5
 _FALSE_ALARMS = 2 * NormalDist().cdf(-_USUAL_THRESHOLD)
 
@@ -17,12 +19,18 @@ def threshold(tests: int) -> float:
     return -NormalDist().inv_cdf(_FALSE_ALARMS / 2 / max(tests, 1))
 
 
+def confirmed_hits(hits: NDArray[np.bool_], t: Floats, again: Floats) -> NDArray[np.bool_]:
+    """Those that other traces bear out."""
+    confirmed: NDArray[np.bool_] = hits & (np.sign(again) == np.sign(t)) & (np.abs(again) > threshold(int(hits.sum())))
+    return confirmed
+
+
 @dataclass(frozen=True, eq=False)
 class Moments:
-    """Sums of the first powers of each sample. They are integers, so partial results add up exactly, in any order."""
+    """Sums of the first powers of each sample. Simulated ones are integers, which add up exactly in any order."""
 
-    traces: int  # in each class
-    sums: NDArray[np.int64]  # indexed by sample, class and power - 1
+    traces: int | NDArray[np.int64]  # in each class
+    sums: NDArray[Any]  # indexed by sample, class and power - 1
 
     def __add__(self, other: "Moments") -> "Moments":
         return Moments(self.traces + other.traces, self.sums + other.sums)
@@ -30,7 +38,7 @@ class Moments:
     def t(self, order: int = 1) -> Floats:
         """Compares the means of the samples, or at order 2 of their squared distances from their class's mean.
 
-        There is no noise, so a sample may be constant in both classes. Then t is zero or infinite.
+        Without noise, a sample may be constant in both classes. Then t is zero or infinite.
         """
         raw = np.moveaxis(self.sums, 2, 0) / self.traces
         mean, spread = raw[0], raw[1] - raw[0] ** 2
@@ -39,5 +47,5 @@ class Moments:
             mean, spread = spread, fourth - spread**2
         difference = mean[:, 0] - mean[:, 1]
         with np.errstate(divide="ignore", invalid="ignore"):
-            t = difference / np.sqrt(np.maximum(spread, 0).sum(axis=1) / self.traces)
+            t = difference / np.sqrt((np.maximum(spread, 0) / self.traces).sum(axis=1))
         return np.where(np.abs(difference) < 1e-12, 0.0, t)

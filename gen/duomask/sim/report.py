@@ -3,10 +3,12 @@
 import math
 import os
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from duomask.machine.elf import Firmware
 from duomask.sim.call import Call
 from duomask.sim.findings import Finding
 from duomask.sim.moments import Floats
@@ -69,9 +71,7 @@ class Report:
 
     def to_json(self) -> dict[str, Any]:
         call, firmware = self.call, self.call.firmware
-
-        def at(address: int) -> dict[str, Any]:
-            return {"address": address, "place": firmware.place(address), "source": firmware.source_line(address)}
+        at = partial(json_place, firmware)
 
         def located(item: Leak | Finding) -> dict[str, Any]:
             return at(item.address) | {"instruction": item.instruction}
@@ -92,8 +92,8 @@ class Report:
             "against": self.against,
             "second_moment": self.second_moment,
             "seed": self.seed,
-            "threshold": _number(self.threshold),
-            "max_t": _number(self.max_t),
+            "threshold": json_number(self.threshold),
+            "max_t": json_number(self.max_t),
             "unconfirmed": self.unconfirmed,
             "public_only": self.public_only,
             "findings": [{"kind": f.flaw.value, **located(f), "message": f.message} for f in self.findings],
@@ -102,12 +102,18 @@ class Report:
                 for reveal in call.reveals
             ],
             "leaks": [
-                located(leak) | asdict(leak) | {"t": _number(leak.t), "confirmation": _number(leak.confirmation)}
+                located(leak)
+                | asdict(leak)
+                | {"t": json_number(leak.t), "confirmation": json_number(leak.confirmation)}
                 for leak in self.leaks
             ],
         }
 
 
-def _number(t: float) -> float:
+def json_place(firmware: Firmware, address: int) -> dict[str, Any]:
+    return {"address": address, "place": firmware.place(address), "source": firmware.source_line(address)}
+
+
+def json_number(t: float) -> float:
     """JSON has no infinity."""
     return round(t, 3) if math.isfinite(t) else math.copysign(1e308, t)
