@@ -1,121 +1,79 @@
-/* Masked AES-128 behind SimpleSerial 1.1, for measuring real silicon with a ChipWhisperer.
+/* A masked cipher behind SimpleSerial, for measuring real silicon with a ChipWhisperer.
  *
- * A command is a letter, 16 bytes in hexadecimal and a line feed. The answer is `z` and a duo_status.
- *   s  seeds the masks; send a new seed after each reset, since until then every command fails
  *   k  sets the key
- *   p  encrypts a block between the trigger's edges, and first answers `r` and the ciphertext
- * `v`, without bytes, answers the protocol's version. */
-#include <stdbool.h>
+ *   p  encrypts 16 bytes between the trigger's edges, and answers with the ciphertext
+ *   s  seeds the masks with 16 bytes. Without it, they start from the same seed after each reset
+ *
+ * Define CIPHER as in cipher.h, and PROTOCOL as 1 for version 1.1 or 2 for version 2.1. */
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
 
-#include <duomask/duomask.h>
+#include <duomask/core.h>
 
+#include "cipher.h"
 #include "hal.h"
+#include "masks.h"
 
-enum { LEN = 16, VERSION = 1, BAD_COMMAND = 0xff };
+#if defined(PROTOCOL) && PROTOCOL == 2
+#include "protocol_2.h"
+#else
+#include "protocol_1.h"
+#endif
 
-/* Most target boards have no random source, so the masks are expanded from the seed. That serves a laboratory only.
- * They are made before the trigger rises, so that a trace holds nothing but the library. */
-static uint32_t seed[4];
-static uint32_t pool[256];
-static size_t unused;
+enum { LEN = 16 };
 
-/* xoshiro128** (Blackman and Vigna), which stays at zero until it is seeded. */
-static uint32_t next_word(void)
+static const duo_rng masks = {take_masks, NULL};
+
+static int run(char command, uint8_t *bytes, size_t len)
 {
-    const uint32_t scaled = seed[1] * 5, shifted = seed[1] << 9;
-    seed[2] ^= seed[0];
-    seed[3] ^= seed[1];
-    seed[1] ^= seed[2];
-    seed[0] ^= seed[3];
-    seed[2] ^= shifted;
-    seed[3] = seed[3] << 11 | seed[3] >> 21;
-    return (scaled << 7 | scaled >> 25) * 9;
-}
-
-static void refill(void)
-{
-    for (unused = 0; unused < sizeof pool / sizeof *pool; unused++) {
-        pool[unused] = next_word();
-    }
-}
-
-static int fill(void *ctx, unsigned char *out, size_t len)
-{
-    (void)ctx;
-    if (len / 4 > unused) {
-        return -1;
-    }
-    unused -= len / 4;
-    memcpy(out, pool + unused, len);
-    return 0;
-}
-
-static void answer(char kind, const uint8_t *bytes, size_t len)
-{
-    static const char digits[] = "0123456789ABCDEF";
-    putch(kind);
-    for (size_t i = 0; i < len; i++) {
-        putch(digits[bytes[i] >> 4]);
-        putch(digits[bytes[i] & 15]);
-    }
-    putch('\n');
-}
-
-/* Reads the rest of the line, and tells whether it was LEN bytes. */
-static bool receive(uint8_t bytes[LEN])
-{
-    static const char digits[] = "0123456789abcdef";
-    size_t count = 0;
-    bool is_valid = true;
-    for (char c = getch(); c != '\n' && c != '\r'; c = getch(), count++) {
-        const char *digit = strchr(digits, c >= 'A' ? c | 0x20 : c);
-        is_valid = is_valid && c != 0 && digit != NULL && count < (size_t)2 * LEN;
-        if (is_valid) {
-            bytes[count / 2] = (uint8_t)(bytes[count / 2] << 4 | (digit - digits));
-        }
-    }
-    return is_valid && count == (size_t)2 * LEN;
-}
-
-static uint8_t run(char command, uint8_t bytes[LEN])
-{
-    static duo_aes aes;
-    refill();
-    if (command == 's') {
-        memcpy(seed, bytes, sizeof seed);
-        return DUO_OK;
-    }
+    refill_masks();
     if (command == 'k') {
-        /* The protocol sends the key whole, outside the trigger. A product uses duo_aes_init_shares. */
-        return (uint8_t)duo_aes_init(&aes, (duo_rng){fill, NULL}, bytes, LEN);
+        /* The protocol sends the key whole, outside the trigger. A product uses init_shares. */
+        return (int)set_key(masks, bytes, len);
     }
-    if (command != 'p') {
+    if (command != 'p' && command != 's') {
         return BAD_COMMAND;
     }
+    if (len != LEN) {
+        return BAD_LENGTH;
+    }
+    if (command == 's') {
+        seed_masks(bytes);
+        return DUO_OK;
+    }
     trigger_high();
-    const duo_status status = duo_aes_encrypt(&aes, bytes, bytes, 1);
+    const duo_status status = encrypt_block(bytes);
     trigger_low();
     if (status == DUO_OK) {
         answer('r', bytes, LEN);
     }
-    return (uint8_t)status;
+    return (int)status;
+}
+
+/* Never called. `duomask tvla --measured` follows it, to learn which instruction runs in each cycle of a trace. */
+duo_status rehearse(void);
+duo_status rehearse(void)
+{
+    uint8_t bytes[LEN] = {0};
+    duo_status status = (duo_status)run('k', bytes, LEN);
+    refill_masks();
+    if (status == DUO_OK) {
+        status = encrypt_block(bytes);
+    }
+    return status;
 }
 
 int main(void)
 {
+    uint8_t bytes[MAX_LEN] = {0};
     platform_init();
     init_uart();
     trigger_setup();
+    run('k', bytes, LEN); /* the client takes the key to be zero, and does not send that one */
     for (;;) {
-        const char command = getch();
-        if (command >= 'a' && command < 'x') { /* the capture software sends a run of x to flush the line */
-            uint8_t bytes[LEN] = {0};
-            const bool has_bytes = receive(bytes);
-            const uint8_t status = command == 'v' ? VERSION : has_bytes ? run(command, bytes) : BAD_COMMAND;
-            answer('z', &status, 1);
-        }
+        size_t len = 0;
+        const char command = receive(bytes, &len);
+        acknowledge(run(command, bytes, len));
     }
 }
