@@ -1,0 +1,27 @@
+# duomask_add_psa_driver(<target>) builds the driver into the `mbedcrypto` of Mbed TLS 3.6, which stays unchanged on disk.
+
+function(duomask_add_psa_driver target)
+  set(port "${CMAKE_CURRENT_FUNCTION_LIST_DIR}")
+  get_target_property(library ${target} SOURCE_DIR)
+  get_target_property(sources ${target} SOURCES)
+  set(anchor "#include \"psa_crypto_driver_wrappers_no_static.h\"\n")
+  if("psa_crypto.c" IN_LIST sources)
+    file(READ "${library}/psa_crypto.c" core)
+  endif()
+  string(FIND "${core}" "${anchor}" found)
+  if(found EQUAL -1)
+    message(FATAL_ERROR "duomask_add_psa_driver: \"${target}\" is not the mbedcrypto of Mbed TLS 3.6.")
+  endif()
+
+  # Mbed TLS cannot generate calls of a driver's ciphers, MACs or AEADs. A copy of its core gets them from one more header.
+  string(REPLACE "${anchor}" "${anchor}#include \"${port}/dispatch.h\"\n" core "${core}")
+  set(copy "${CMAKE_CURRENT_BINARY_DIR}/duomask-psa/${target}/psa_crypto.c")
+  file(WRITE "${copy}.new" "${core}")
+  file(COPY_FILE "${copy}.new" "${copy}" ONLY_IF_DIFFERENT)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${library}/psa_crypto.c")
+  list(REMOVE_ITEM sources psa_crypto.c)
+  file(GLOB driver "${port}/duomask_psa_*.c")
+  set_property(TARGET ${target} PROPERTY SOURCES ${sources} "${copy}" ${driver})
+  target_include_directories(${target} PUBLIC "$<BUILD_INTERFACE:${port}/include>")
+  target_link_libraries(${target} PUBLIC "$<BUILD_INTERFACE:duomask::duomask>")
+endfunction()
