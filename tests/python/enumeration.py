@@ -78,6 +78,7 @@ class Enumeration:
         self.samples = []
         self._code, self._labels = [], {}
         for line in re.sub(
+            r"#if defined\(__clang__.*?\n\n|DUO_LANDING_PAD|"
             r"/\*.*?\*/|#ifndef.*?#endif\n#endif|\.macro duo_record.*?\.endm|duo_record [^\n]*",
             "",
             text,

@@ -110,7 +110,14 @@ class _Host:
 
 def link(sources, target):
     image = sources[0].with_suffix(".elf")
-    run(*gnu_command(target), "-nostdlib", f"-Wl,-Ttext={CODE:#x},-e,0,--no-warn-rwx-segments", *sources, "-o", image)
+    run(
+        *gnu_command(target),
+        "-nostdlib",
+        f"-Wl,-Ttext={CODE:#x},-e,0,--no-warn-rwx-segments,-z,noexecstack",
+        *sources,
+        "-o",
+        image,
+    )
     return image
 
 

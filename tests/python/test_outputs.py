@@ -214,7 +214,7 @@ def test_a_path_that_make_cannot_name_is_refused(capsys, folder):
 @pytest.mark.parametrize(("first", "second"), [("c", "cortex-m4"), ("rv32i", "c"), ("rv32i", "cortex-m3")])
 def test_export_leaves_nothing_of_another_target_and_all_of_the_users(source, first, second):
     export_library("used", Options(first))
-    copy = Path("used/src/core/key.c").read_text()
+    copy = Path("used/src/core/duomask_key.c").read_text()
     for folder in ("used", "fresh"):
         source(copy, f"{folder}/src/core/my_key.c")
         source("mine", f"{folder}/src/duo_mine.S")
@@ -224,7 +224,9 @@ def test_export_leaves_nothing_of_another_target_and_all_of_the_users(source, fi
     assert {"my_key.c", "duo_mine.S", "f.c", "f.h"} <= {path.name for path in tree("used")}
 
 
-@pytest.mark.parametrize("name", ["LICENSE", "duomask.mk", "src/core/key.c", "include/duomask/aes.h", "src/duo_aes.c"])
+@pytest.mark.parametrize(
+    "name", ["LICENSE", "duomask.mk", "src/core/duomask_key.c", "include/duomask/aes.h", "src/duo_aes.c"]
+)
 def test_export_keeps_what_the_user_has_changed(name):
     export_library("lib", Options("c"))
     file = Path("lib", name)
@@ -236,8 +238,8 @@ def test_export_keeps_what_the_user_has_changed(name):
 
 
 def test_export_replaces_and_removes_the_copies_of_other_versions(source, monkeypatch):
-    monkeypatch.setattr(export, "_UNSTAMPED", f"{zlib.crc32(b'src/core/key.cold'):08x}")
-    source("old", "used/src/core/key.c")
+    monkeypatch.setattr(export, "_UNSTAMPED", f"{zlib.crc32(b'src/core/duomask_key.cold'):08x}")
+    source("old", "used/src/core/duomask_key.c")
     source(export._stamped(Path("src/core/gone.c"), "old"), "used/src/core/gone.c")
     for folder in ("used", "fresh"):
         export_library(folder, Options("c"))

@@ -26,8 +26,13 @@ def assess(folder, body, arguments=ARGUMENTS, cpu="cortex-m4", **options):
         ("lsls r5, #31; beq 1f; nop; 1:", Flaw.PATH, "beq .+4", "public"),
         ("lsls r6, #31; beq 1f; nop; 1:", Flaw.PATH, "beq .+4", "randomness"),
         ("lsls r4, #31; it eq; streq r5, [r3]", Flaw.PATH, "str r5, [r3, #0]", "secret"),
-        ("uxtb r4, r4; ldrb r4, [r3, r4]", Flaw.ADDRESS, "ldrb r4, [r3, r4]", "secret"),
-        ("uxtb r6, r6; strb r4, [r3, r6]", Flaw.ADDRESS, "strb r4, [r3, r6]", "randomness"),
+        (
+            "uxtb r4, r4; rbit r4, r4; rbit r4, r4; ldrb r4, [r3, r4]",
+            Flaw.ADDRESS,
+            "ldrb r4, [r3, r4]",
+            "secret",
+        ),  # no bound
+        ("uxtb r6, r6; rbit r6, r6; rbit r6, r6; strb r4, [r3, r6]", Flaw.ADDRESS, "strb r4, [r3, r6]", "randomness"),
         ("udiv r4, r5, r4", Flaw.TIMING, "udiv r4, r5, r4", "division"),
         ("svc #1", Flaw.UNSUPPORTED, ".short 0xdf01", "not support"),
         ("msr control, r0", Flaw.UNSUPPORTED, ".short 0xf380, 0x8814", "not support"),

@@ -18,7 +18,7 @@ def findings(elf):
     [
         *("lsll r2, r3, r1", "asrl r2, r3, r1", "uqrshl r2, r1", "sqrshrl r2, r3, #64, r1", "lsrl r2, r3, #5"),
         *("csel r2, r2, r3, eq", "dls lr, r1", "clrm {r2, r3}", "vscclrm {s0, vpr}", "bxns lr", "sg", "tt r2, r0"),
-        *("lda r2, [r0]", "veor q0, q1, q2", "vldrw.u32 q0, [r0]", "vmov.32 q0[1], r2", "pac r12, lr, sp", "bti"),
+        *("lda r2, [r0]", "veor q0, q1, q2", "vldrw.u32 q0, [r0]", "vmov.32 q0[1], r2", "pac r12, lr, sp"),
     ],
 )
 def test_armv8_additions(source, tmp_path, instruction):

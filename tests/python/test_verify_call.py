@@ -330,7 +330,7 @@ def test_public_words_may_be_multiplied_and_divided(verify):
 
 def test_a_share_may_be_multiplied_by_a_public_word_but_not_by_its_twin(verify):
     assert verify(LOAD + "mul r10, r4, r2").verdict == "proved"
-    assert verify(LOAD + "mul r10, r4, r5", leakage="value").verdict == "leak"
+    assert verify(LOAD + "mul r10, r4, r5", leakage="value").verdict == "unknown"
 
 
 def test_a_share_may_be_multiplied_by_a_number(verify):

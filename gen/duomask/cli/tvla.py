@@ -86,9 +86,9 @@ def run(options: argparse.Namespace) -> int:
 def _assess(options: argparse.Namespace) -> sim.Report | sim.MeasuredReport:
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task("preparing", total=None)
-        assess = measured.assess if options.measured else _simulate
-        return assess(options, lambda done, total: bar.update(task, description="testing", completed=done, total=total))
+        task = bar.add_task("reading" if options.measured else "following the call", total=None)
+        assess, work = (measured.assess, "testing") if options.measured else (_simulate, "simulating")
+        return assess(options, lambda done, total: bar.update(task, description=work, completed=done, total=total))
 
 
 def _simulate(options: argparse.Namespace, progress: TraceCount) -> sim.Report:
