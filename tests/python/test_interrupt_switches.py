@@ -136,8 +136,8 @@ def test_with_hooks(calls, generated, target, assembler):
 @pytest.mark.parametrize("stack", ["nop", "push {r0}"])
 def test_a_thumb_hook_call_keeps_the_flags_and_every_register(assembler, stack, tmp_path):
     window = ["cpsid i", "msr primask, r1", "isb", "cpsid i", "msr primask, r1"]
-    code = [*THUMB2.modes, prelude(THUMB2, ()), ".type f, %function", "f:", stack, "cmp sp, r1", *window]
-    code += [".type end, %function", "end: nop"]
+    code = [*THUMB2.modes, prelude(THUMB2, ()), ".type f, %function", "f:", ".cfi_startproc", stack, "cmp sp, r1"]
+    code += [*window, ".cfi_endproc", ".type end, %function", "end: nop"]
     machine = running.Emulator(build("\n".join([*code, ""]), M4, assembler, tmp_path, HOOKS), M4)
     start, states = machine.symbols["f"]["st_value"], []
     for register in range(15):

@@ -116,7 +116,7 @@ def test_a_return_under_a_condition(tmp_path, before_return, reason):
     source.write_text("export fn f(inout x: u32) { x = ~x }")
     lines = duomask.compile_file(source, duomask.Options(M4, leakage="value")).code.split("\n")
     last = max(n for n, line in enumerate(lines) if re.match(r" +(bx lr|pop .*pc)", line))
-    end = next(n for n in range(last, len(lines)) if ".size" in lines[n] or "duo_record" in lines[n])
+    end = next(n for n in range(last, len(lines)) if ".cfi_endproc" in lines[n])
     codes = {"cmp sp, sp": 0x45ED, "cmp r0, #0": 0x2800, "it eq": 0xBF08, "it ne": 0xBF18}
     lines[last:end] = [encoded(*map(codes.get, before_return.split("; "))), lines[last]]
     (report,) = duomask.verify_firmware(link(tmp_path, "\n".join(lines), M4)).functions
