@@ -31,7 +31,7 @@ class Unwinder:
         self._isa = listing.options.profile.isa
         self._code = {f.name: [line for line in f.lines if isinstance(line, Instruction)] for f in listing.functions}
         calls = (line for lines in self._code.values() for line in lines if self._is_call(line))
-        self._links = {call.label: self._link_of(call) for call in calls}
+        self._links = {call.label: self._isa.link_of(call) for call in calls}
         self._written_by = cache(self._written)
 
     def directives(self, function: Function) -> Iterator[list[str]]:
@@ -104,7 +104,7 @@ class Unwinder:
         sources = [0 if register == self._isa.zero else known.get(register) for register in line.src]
         changes: dict[int | Pointer, object] = dict.fromkeys(line.dst)
         if form is Form.CALL:
-            changes |= dict.fromkeys({self._link_of(line), *self._written_by(line.label)})
+            changes |= dict.fromkeys({self._isa.link_of(line), *self._written_by(line.label)})
         elif form is Form.PUSH:
             changes[sp] = top = _moved(known[sp], -4 * len(sources))
             changes |= {_moved(top, 4 * index): word for index, word in enumerate(sources)}
@@ -119,15 +119,12 @@ class Unwinder:
             changes |= zip(line.dst, line.run(_FOLDING, *[0] * len(line.opcode.reads), *sources), strict=False)
         return changes
 
-    def _link_of(self, call: Instruction) -> int:
-        return call.dst[0] if call.dst else self._isa.link
-
     def _written(self, name: str) -> set[int]:
         """By a routine and those that it calls."""
         lines = self._code.get(name, [])
         calls = [line for line in lines if line.opcode.form is Form.CALL]
         own = {register for line in lines for register in line.dst}
-        return own.union(map(self._link_of, calls), *(self._written_by(call.label) for call in calls))
+        return own.union(map(self._isa.link_of, calls), *(self._written_by(call.label) for call in calls))
 
 
 def _moved(place: object, distance: int) -> Pointer:

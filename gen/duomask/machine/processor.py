@@ -416,8 +416,7 @@ class Processor(ABC):
         else:
             target = self.target(now)
         if form is Form.CALL:
-            link = instruction.dst[0] if instruction.dst else self.isa.link
-            self.write(link, self.return_address(self.pc + now.untaken.size))
+            self.write(self.isa.link_of(instruction), self.return_address(self.pc + now.untaken.size))
         return target
 
     # Instructions that may not take effect.

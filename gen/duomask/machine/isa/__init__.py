@@ -267,6 +267,10 @@ class InstructionSet:
     def register(self, name: str) -> int | None:
         return self.registers.index(name) if name in self.registers else self.aliases.get(name)
 
+    def link_of(self, call: Instruction) -> int:
+        """The register that gets its return address."""
+        return call.dst[0] if call.dst else self.link
+
     def find(self, operation: str, form: Form) -> Opcode | None:
         return self._by_operation.get((operation, form))
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -95,9 +96,8 @@ class Sorter:
             halves = np.arange(rows.start, rows.stop, dtype=np.uint64) * _GOLDEN >> np.uint64(63)
             classes = np.array([label != self.fixed for label in labels])
             for half, group in np.ndindex(2, 2):
-                powers = chosen = (values[(halves == half) & (classes == group)] - self.centre) / self.scale
+                chosen = (values[(halves == half) & (classes == group)] - self.centre) / self.scale
                 counts[half, group] += len(chosen)
-                for power in range(2 * order):
-                    sums[half, :, group, power] += powers.sum(axis=0)
-                    powers = powers * chosen
+                for power, raised in enumerate(accumulate([chosen] * 2 * order, np.multiply)):
+                    sums[half, :, group, power] += raised.sum(axis=0)
         return Moments(counts[0], sums[0]), Moments(counts[1], sums[1])

@@ -44,7 +44,7 @@ def _multiply(n: int, a: int, d: int, s: int, m: int) -> Instruction | None:
         return compute("mls", d, (n, m, a), lambda on, x, y, minuend: on.sub(minuend, on.mul(x, y)))
     if a == PC:
         return None if is_special(d, n, m) else Instruction(MULTIPLY, (d,), (n, m))
-    return _accumulate(("mul", "mla"), d, n, m, a, Algebra.mul)
+    return compute("mla", d, (n, m, a), lambda on, x, y, addend: on.add(on.mul(x, y), addend))
 
 
 @DSP.rule("11111011 0001 nnnn aaaa dddd 00 x y mmmm")
