@@ -1,9 +1,12 @@
+import gc
 import os
 
 import pytest
 
 # Tests patch the compiler, which no key can see. The tests of the cache turn it on, in a folder of their own.
 os.environ["DUOMASK_NO_CACHE"] = "1"
+# Many tests call a stage directly, where nothing else tells the collector that most objects will stay.
+gc.set_threshold(100_000, 10, 10)
 
 
 @pytest.fixture

@@ -29,7 +29,7 @@ from duomask.machine.leakage import Level, Probe
 from duomask.proof import calls
 from duomask.proof.runs import Library
 from duomask.sim import Output, Public, Random, Rng, Scratch, Secret, Unmasked
-from duomask.support.recursion import deep_recursion
+from duomask.support.room import room
 
 OK, TAG_MISMATCH = 0, 9
 API = re.findall(r"\b(duo_\w+)\(", "".join(path.read_text() for path in ROOT.glob("include/duomask/*.h")))
@@ -127,15 +127,6 @@ def build(tmp_path_factory):
     return lambda *how, **options: link_harnesses(tmp_path_factory.mktemp("library"), *how, **options)
 
 
-@pytest.fixture(autouse=True)
-def _collect_seldom():
-    """As the command line does, since a proof keeps most of the objects that it makes."""
-    thresholds = gc.get_threshold()
-    gc.set_threshold(200_000, 50, 100)
-    yield
-    gc.set_threshold(*thresholds)
-
-
 @pytest.fixture
 def prove(monkeypatch):
     """Asserts that a call is proved and succeeds, and returns the addresses that its proof has followed."""
@@ -149,7 +140,7 @@ def prove(monkeypatch):
     def prove(firmware, call, library):
         paths.clear()
         gc.collect()
-        with deep_recursion():
+        with room():
             report = calls.verify_call(Invocation(firmware, *call.call(firmware)), Level.PIPELINE, Probe.WORD, library)
         assert [(str(call), firmware.place(found.address), found.reason) for found in report.findings] == []
         # A tag is public once it is out, so the proof is for any tag, and a forged one has a path of its own.

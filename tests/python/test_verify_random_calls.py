@@ -15,7 +15,7 @@ from duomask.machine.leakage import Probe
 from duomask.machine.options import LEVELS
 from duomask.proof.calls import verify_call
 from duomask.sim import Firmware, Public, Random, Scratch, Secret, trace, tvla
-from duomask.support.recursion import deep_recursion
+from duomask.support.room import room
 
 # In these patterns, (a|b) is a choice, R any register with data, L a low one, N a shift and K a constant.
 THUMB = {
@@ -99,7 +99,7 @@ def verdict(firmware, function, choice):
     leakage, probe = choice.choice(list(LEVELS)), choice.choice([Probe.WORD, Probe.WORD, Probe.BIT])
     public = choice.choice([None, None, bytes(4), b"\xff" * 4, b"\x01\0\0\0"])
     arguments = [Secret("x", choice.choice([32, 32, 32, 8, 1]), 2), Random(2), Public("p", 4, public), Scratch(64)]
-    with deep_recursion():
+    with room():
         report = verify_call(Invocation(firmware, function, arguments), LEVELS[leakage], probe)
     if report.verdict == "proved":
         call = trace(firmware, function, arguments, leakage=leakage)

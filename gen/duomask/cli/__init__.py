@@ -16,6 +16,7 @@ from typing import TextIO
 
 from duomask.cli import memory
 from duomask.errors import DuomaskError, InternalError
+from duomask.support.room import SELDOM
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -45,8 +46,8 @@ def _run(arguments: Sequence[str] | None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a path need not fit the terminal's encoding
     memory.prepare()
-    gc.set_threshold(200_000, 50, 100)  # proofs make millions of small objects, and keep them
-    atexit.register(gc.freeze)  # or it would take seconds to free them one by one
+    gc.set_threshold(*SELDOM)
+    atexit.register(gc.freeze)  # or it would take seconds to free a proof's objects one by one
     from duomask.cli.commands import run  # here, since loading can fail or be interrupted too
 
     status = run(arguments)

@@ -29,7 +29,7 @@ from duomask.results import direct
 from duomask.results.check import Result
 from duomask.results.interpreter import Interpreter
 from duomask.support.outputs import OutputFile, write
-from duomask.support.recursion import deep_recursion
+from duomask.support.room import room
 from duomask.support.team import Progress, Team
 from duomask.support.typecheck import checked
 
@@ -86,7 +86,7 @@ def compile_file(
     name = Path(path).stem if name is None else name
     if not name or Path(name).name != name:
         raise DuomaskError(f"{name!r} is not a file name", hint="give the folder with -o")
-    with deep_recursion(), Team(jobs, progress) as team:
+    with room(), Team(jobs, progress) as team:
         loader = Loader(adder_module(variant, options, allow_leaks))
         module = loader.load(Path(path))
         return _generated(Job(loader, module, module, options, _integers(defines)), team, cache, name, allow_leaks)
@@ -119,7 +119,7 @@ def generate_adder(
     promise = "independent " if independent_inputs else ""
     fields = {"name": name, "width": width, "variant": module, "rolled": rolled, "subtract": int(op == "sub")}
     texts = [render.render("adder.duo", plainly=plainly, promise=promise, **fields) for plainly in (False, True)]
-    with deep_recursion(), Team(jobs, progress) as team:
+    with room(), Team(jobs, progress) as team:
         loader = Loader(module)
         adder, meaning = (loader.declare(text, STANDARD_PREFIX + "adder", STANDARD_LIBRARY) for text in texts)
         return _generated(Job(loader, adder, meaning, options, {}), team, cache, name, allow_leaks)
@@ -143,7 +143,7 @@ def verify_assembly(
     """
     if defines and against is None:
         raise DuomaskError("there is no source whose constants to define", hint="name it with --against")
-    with deep_recursion(), Team(jobs, progress) as team:
+    with room(), Team(jobs, progress) as team:
         core = None if core is None else read_core(core)
         assembly = Assembly(read_text(Path(path), MAX_LISTING_BYTES), str(path), leakage, probe, core)
         inspector = team.start(Inspector)
@@ -184,7 +184,7 @@ def interpret(
     defines: Mapping[str, int] | None = None,
 ) -> list[Any]:
     """Run an exported function on plain ints (nested lists for arrays). Returns its outputs, in parameter order."""
-    with deep_recursion():
+    with room():
         interpreter, (signature,) = _interpreter(Path(path), options or Options("c"), _integers(defines), [function])
         return direct.run(interpreter(), signature, _plain(inputs))
 

@@ -17,7 +17,7 @@ from duomask.machine.options import LEVELS, OPEN, PROBES, Options
 from duomask.proof.calls import verify_call
 from duomask.proof.verdicts import FunctionReport, Objection
 from duomask.results.check import Result
-from duomask.support.recursion import deep_recursion
+from duomask.support.room import room
 from duomask.support.team import Progress, Team
 from duomask.support.typecheck import checked
 
@@ -45,7 +45,7 @@ def verify_firmware(
     firmware, reveal = Firmware(path, core), list(reveal)
     if function is None and (arguments or reveal or ports):
         raise DuomaskError("there is no function to call", hint="name it before its arguments")
-    with deep_recursion():
+    with room():
         if function is None:
             return _every_function(firmware, leakage, probe, jobs, progress)
         target = firmware.routines[0].options.target if firmware.routines else firmware.target.name
