@@ -13,7 +13,7 @@ _RECURSION_LIMIT = 20_000
 
 @contextmanager
 def room() -> Iterator[None]:
-    limit, thresholds = sys.getrecursionlimit(), gc.get_threshold()
+    limit, thresholds, promotions = sys.getrecursionlimit(), gc.get_threshold(), gc.get_count()[2]
     sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
     gc.set_threshold(*SELDOM)
     try:
@@ -23,3 +23,5 @@ def room() -> Iterator[None]:
     finally:
         sys.setrecursionlimit(limit)
         gc.set_threshold(*thresholds)
+        if thresholds != SELDOM and gc.get_count()[2] > promotions:  # a large job's garbage would outlast the next ones
+            gc.collect()
