@@ -1,6 +1,7 @@
 """The C interface of a generated function: what each pointer points to, and what the caller promises of it."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 MAX_WIDTH = 4096
@@ -140,10 +141,18 @@ class Signature:
     def pointers(self) -> list[str]:
         return [*(pointer for parameter in self.parameters for pointer in parameter.pointers), "random"]
 
-    def aliases(self, pointer: str) -> list[str]:
-        """The outputs that the caller may have put in the same memory as `pointer`."""
-        inputs = [p for p in self.parameters if pointer in p.pointers]
-        return [name for read in inputs for p in self.parameters if read.may_be(p) for name in p.pointers]
+    def in_place(self) -> Iterator[tuple[Parameter, Parameter]]:
+        """Each input with each output that the caller may have put in the same memory."""
+        outputs = [parameter for parameter in self.parameters if parameter.is_written]
+        return ((read, output) for read in self.parameters for output in outputs if read.may_be(output))
+
+    def aliases(self) -> dict[str, list[str]]:
+        """The same by pointer."""
+        aliases: dict[str, list[str]] = {pointer: [] for pointer in self.pointers}
+        for read, output in self.in_place():
+            for pointer in read.pointers:
+                aliases[pointer] += output.pointers
+        return aliases
 
     def __str__(self) -> str:
         return f"{self.name}({', '.join(map(str, self.parameters))})"

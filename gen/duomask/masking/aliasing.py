@@ -24,7 +24,7 @@ class _AliasWalk(Walk):
         super().__init__(program, export)
         self.read_late: set[Parameter] = set()  # inputs that are read after an output may have replaced them
         self.written_early: set[Parameter] = set()  # those outputs
-        self._aliases = {pointer: self.signature.aliases(pointer) for pointer in self.parameters}
+        self._aliases = self.signature.aliases()
         self._written: set[Place] = set()  # unlike `memory`, also where only a turn that may not run has stored
 
     def on_block(self, block: Block, accesses: list[MemoryAccess], stores: dict[Place, Op]) -> None:

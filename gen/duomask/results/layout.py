@@ -64,8 +64,6 @@ def excess(parameter: Parameter, image: Image) -> Iterator[Number]:
 def overlaps(signature: Signature) -> Iterator[Overlap]:
     """No overlap, and then each input that the caller may pass as an output."""
     yield {}
-    for read in (p for p in signature.parameters if not p.is_written):
-        allowed = signature.aliases(read.pointers[0])
-        for written in (p for p in signature.parameters if p.pointers[0] in allowed):
-            if (written.size, len(written.pointers)) == (read.size, len(read.pointers)):
-                yield dict(zip(read.pointers, written.pointers, strict=True))
+    for read, written in signature.in_place():
+        if (written.size, len(written.pointers)) == (read.size, len(read.pointers)):
+            yield dict(zip(read.pointers, written.pointers, strict=True))

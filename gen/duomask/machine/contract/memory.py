@@ -18,7 +18,7 @@ class ContractMemory:
         self.stack_bytes = 0
         self._tables, self._table_addresses = code.tables, code.table_addresses
         self._parameters = {pointer: p for p in signature.parameters for pointer in p.pointers}
-        self._aliases = {pointer: signature.aliases(pointer) for pointer in self._parameters}
+        self._aliases = signature.aliases()
         self._sizes = {
             STACK: 4 * len(arguments),
             DRAWN: 4 * signature.random_words,
