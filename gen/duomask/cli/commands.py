@@ -9,6 +9,7 @@ import sys
 from argparse import ArgumentParser, RawDescriptionHelpFormatter
 from collections.abc import Collection, Sequence
 from contextlib import redirect_stdout
+from functools import partial
 from importlib import import_module
 from importlib.metadata import version
 from typing import NoReturn
@@ -46,9 +47,11 @@ def run(arguments: Sequence[str] | None) -> int:
         sentence = f"{summary[0].upper()}{summary[1:]}."
         commands.add_parser(name, help=summary, description=sentence, formatter_class=RawDescriptionHelpFormatter)
     words = sys.argv[1:] if arguments is None else arguments
+    parse = partial(parser.parse_args, words)
     if words and not words[0].startswith("-"):
         _require_known("command", words[0], _COMMANDS, parser)
         command, module = commands.choices[words[0]], import_module(f"duomask.cli.{words[0]}")
+        parse = partial(command.parse_intermixed_args, words[1:])  # options may stand between the other arguments
         module.add_options(command)
         command.set_defaults(run=module.run)
         options = re.findall(r"--[\w-]+", command.format_help())
@@ -56,8 +59,7 @@ def run(arguments: Sequence[str] | None) -> int:
             _require_known("option", word.partition("=")[0], options, command)
     try:
         with redirect_stdout(io.StringIO()) as printed:  # argparse would hide that its text could not be written
-            # Options may stand between positional arguments that are optional.
-            parsed = command.parse_intermixed_args(words[1:]) if words[:1] == ["tvla"] else parser.parse_args(words)
+            parsed = parse()
     finally:
         print(printed.getvalue(), end="", flush=True)
     if "run" not in parsed:

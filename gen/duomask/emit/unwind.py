@@ -42,12 +42,15 @@ class Unwinder:
         entry: _Known = {register: _Callers(register) for register in wanted}
         entry[isa.stack_pointer] = Pointer(_FRAME, 0)
         states, stated = self._states(function, entry), self._rules(entry, wanted)
+        described = entry
         first = [f".cfi_return_column {link}"] * (link != isa.link)
         for index, line in enumerate(function.lines):
             rules = stated
             if isinstance(line, Instruction) and index in states:
                 # While a callee runs, the rules of the call are in force.
-                rules = self._rules(self._after(line, states[index]) if self._is_call(line) else states[index], wanted)
+                known = self._after(line, states[index]) if self._is_call(line) else states[index]
+                if known is not described:
+                    rules, described = self._rules(known, wanted), known
             yield [*first, *(rule for rule, old in zip(rules, stated, strict=True) if rule != old)]
             first, stated = [], rules
 
@@ -94,6 +97,8 @@ class Unwinder:
 
     def _after(self, line: Instruction, known: _Known) -> _Known:
         changes = self._changes(line, known)
+        if not any(place in known or word is not None for place, word in changes.items()):  # as for most instructions
+            return known
         after = {place: word for place, word in (known | changes).items() if isinstance(word, int | Pointer | _Callers)}
         top = after[self._isa.stack_pointer]
         assert isinstance(top, Pointer)

@@ -1,5 +1,6 @@
 """How small and how large a word can be, from the last few steps that computed it."""
 
+from functools import cache
 from typing import NamedTuple
 
 from duomask.machine import operations as ops
@@ -18,15 +19,17 @@ class Interval(NamedTuple):
 _ANY = Interval(0, ONES)
 
 
-def interval_of(word: int | Datum, depth: int = _DEPTH) -> Interval:
-    if isinstance(word, int):
-        return Interval(word, word)
-    if not (word.step and depth):
-        return _ANY
-    if word.step.computation is LOOK_UP:
-        return Interval(0, 0xFF)
-    operands = [x if isinstance(x, int) else _Bounded(interval_of(x, depth - 1)) for x in word.step.operands]
-    return _interval(word.step.computation.run(_Intervals(), *operands)[word.step.results.index(word)])
+def interval_of(word: Datum) -> Interval:
+    @cache
+    def within(word: Datum, depth: int) -> Interval:
+        if not (word.step and depth):
+            return _ANY
+        if word.step.computation is LOOK_UP:
+            return Interval(0, 0xFF)
+        operands = [x if isinstance(x, int) else _Bounded(within(x, depth - 1)) for x in word.step.operands]
+        return _interval(word.step.computation.run(_Intervals(), *operands)[word.step.results.index(word)])
+
+    return within(word, _DEPTH)
 
 
 class _Bounded:

@@ -14,7 +14,7 @@ from duomask.support import jit
 
 LANES = 256  # traces of each class in a block: the words in use then stay in the first-level cache
 _MAX_RETRIES = 1 << 14  # after these, the guard reports the traces that still go another way
-_GOLDEN = np.uint64(0x9E37_79B9_7F4A_7C15)
+GOLDEN = np.uint64(0x9E37_79B9_7F4A_7C15)  # its multiples spread evenly
 
 Array = NDArray[Any]
 _evaluate = jit.inlined(ops.evaluate)
@@ -37,9 +37,9 @@ def _mix(state: np.uint64) -> np.uint64:
 
 @jit.inlined
 def _draw(words: Array, d: int, key: np.uint64, number: int, first: int) -> None:
-    stream = _mix(key + np.uint64(number) * _GOLDEN)
+    stream = _mix(key + np.uint64(number) * GOLDEN)
     for lane in range(LANES):
-        both = _mix(stream + np.uint64(first + lane) * _GOLDEN)
+        both = _mix(stream + np.uint64(first + lane) * GOLDEN)
         words[d, lane] = np.uint32(both)
         words[d, LANES + lane] = np.uint32(both >> np.uint64(32))
 
@@ -49,7 +49,7 @@ def _draw_again(words: Array, d: int, attempts: Array) -> None:
     """Each attempt of a trace gets another word."""
     for lane in range(2 * LANES):
         if attempts[lane]:
-            words[d, lane] = np.uint32(_mix(np.uint64(words[d, lane]) + attempts[lane] * _GOLDEN))
+            words[d, lane] = np.uint32(_mix(np.uint64(words[d, lane]) + attempts[lane] * GOLDEN))
 
 
 @jit.inlined

@@ -42,15 +42,17 @@ def _successors(firmware: Firmware, address: int) -> tuple[int, ...]:
 
 def with_retries(nodes: list[Node], guards: Iterable[Node]) -> list[Node]:
     """Moves the draws behind these guards to the front, in blocks that share none. A RETRY ends each block."""
-    blocks: list[tuple[set[Node], list[Node]]] = []
+    blocks: dict[Node, tuple[set[Node], list[Node]]] = {}  # by its latest guard: its nodes, and all its guards
+    homes: dict[Node, Node] = {}  # the key of each node's block
     for guard in guards:
         if cone := _cone(guard):
-            joined = [block for block in blocks if not cone.isdisjoint(block[0])]
-            blocks = [block for block in blocks if cone.isdisjoint(block[0])]
-            blocks.append((cone.union(*(own for own, _ in joined)), [guard, *(g for _, some in joined for g in some)]))
+            joined = [blocks.pop(home) for home in {homes[node] for node in cone if node in homes}]
+            cone.update(*(own for own, _ in joined))
+            blocks[guard] = cone, [guard, *(test for _, tests in joined for test in tests)]
+            homes |= dict.fromkeys(cone, guard)
     order = {node: index for index, node in enumerate(nodes)} if blocks else {}
     front: list[Node] = []
-    for cone, tests in blocks:
+    for cone, tests in blocks.values():
         front += sorted(cone, key=order.__getitem__)
         wrong: Node | int = 0
         for test in tests:

@@ -89,18 +89,24 @@ class Hdf5Traces(TraceFile):
         import h5py
 
         with reading(self.path), h5py.File(self.path, "r") as file:
-            found: dict[str, Any] = {}
+            yield self._find(file, self.dataset, "--dataset"), self._find(file, self.labels, "--classes")
 
-            def note(name: str, item: Any) -> None:
-                if isinstance(item, h5py.Dataset) and item.shape:
-                    found.update({name: item} | {f"{name}/{key}": item.fields(key) for key in item.dtype.names or ()})
+    def _find(self, file: Any, name: str, option: str) -> Any:
+        wanted = name.strip("/")
+        for holder in filter(None, (wanted.rpartition("/")[0], wanted)):
+            if wanted in (arrays := _arrays(holder, file.get(holder))):
+                return arrays[wanted]
+        known: list[str] = []
+        file.visititems(lambda path, item: known.extend(_arrays(path, item)))
+        hint = f"give one of these with {option}: {', '.join(known)}"
+        raise DuomaskError(f"{self.path} has no dataset '{name}'", hint=hint)
 
-            file.visititems(note)
-            for name, option in (self.dataset, "--dataset"), (self.labels, "--classes"):
-                if name.strip("/") not in found:
-                    hint = f"give one of these with {option}: {', '.join(found)}"
-                    raise DuomaskError(f"{self.path} has no dataset '{name}'", hint=hint)
-            yield found[self.dataset.strip("/")], found[self.labels.strip("/")]
+
+def _arrays(name: str, item: Any) -> dict[str, Any]:
+    """An HDF5 dataset and each of its fields. Nothing, for any other item."""
+    if not getattr(item, "shape", None):
+        return {}
+    return {name: item} | {f"{name}/{key}": item.fields(key) for key in item.dtype.names or ()}
 
 
 @dataclass(frozen=True)

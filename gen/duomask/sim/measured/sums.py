@@ -9,13 +9,13 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from duomask.errors import DuomaskError
+from duomask.sim.kernel import GOLDEN
 from duomask.sim.measured.files import Rows, TraceFile
 from duomask.sim.moments import Floats, Moments
 
 _BLOCK = 1 << 19  # samples in memory at once
 _TASK = 1 << 24
 _GLANCES, _GLANCE = 16, 64  # places of a file that are read first, and traces at each
-_GOLDEN = np.uint64(0x9E37_79B9_7F4A_7C15)
 
 
 class Portion(NamedTuple):
@@ -93,7 +93,7 @@ class Sorter:
         """A trace's half follows from its number, in a pattern that no order of capture is likely to share."""
         counts, sums = np.zeros((2, 2), dtype=np.int64), np.zeros((2, part.samples, 2, 2 * order))
         for rows, values, labels in _blocks(part):
-            halves = np.arange(rows.start, rows.stop, dtype=np.uint64) * _GOLDEN >> np.uint64(63)
+            halves = np.arange(rows.start, rows.stop, dtype=np.uint64) * GOLDEN >> np.uint64(63)
             classes = np.array([label != self.fixed for label in labels])
             for half, group in np.ndindex(2, 2):
                 chosen = (values[(halves == half) & (classes == group)] - self.centre) / self.scale
