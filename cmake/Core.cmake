@@ -2,9 +2,27 @@
 
 include("${CMAKE_CURRENT_LIST_DIR}/Targets.cmake")
 
-# Sets `result` to the options that new targets in this directory get from add_compile_options and link_libraries.
+# Sets `result` to the CPU flags that were given to add_definitions. CMake 4 has no way to read those.
+function(_duomask_defined_flags result)
+  set(flags "")
+  if(CMAKE_VERSION VERSION_LESS 4)
+    set(CMAKE_WARN_DEPRECATED OFF)
+    set(CMAKE_ERROR_DEPRECATED OFF)
+    cmake_policy(PUSH)
+    cmake_policy(SET CMP0059 OLD)
+    get_directory_property(flags DEFINITIONS)
+    cmake_policy(POP)
+    separate_arguments(flags NATIVE_COMMAND "${flags}")
+    list(FILTER flags INCLUDE REGEX "^(-m|--target=)")
+  endif()
+  set(${result} "${flags}" PARENT_SCOPE)
+endfunction()
+
+# Sets `result` to the options that new targets in this directory get from it, and from link_libraries.
 function(_duomask_directory_options result)
-  get_directory_property(options COMPILE_OPTIONS)
+  _duomask_defined_flags(options)
+  get_directory_property(more COMPILE_OPTIONS)
+  list(APPEND options ${more})
   get_directory_property(waiting LINK_LIBRARIES)
   set(seen "")
   while(waiting)

@@ -36,12 +36,7 @@ static inline void duo_aead_conclude(duo_job *job, duo_aead *a, uint8_t *out, co
     if (job->status == DUO_OK) {
         a->mode->tag(job, a, tag);
     }
-    if (out != NULL) {
-        duo_job_load(job, 0, NULL, 0);
-        duo_job_release(job, out, tag, 0, len);
-    } else {
-        duo_job_compare(job, tag, expected, len);
-    }
+    duo_job_conclude(job, out, tag, expected, len);
     duo_core_wipe_words(tag, DUO_COUNT(tag));
 }
 

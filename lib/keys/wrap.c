@@ -25,7 +25,7 @@
 #endif
 
 static const uint32_t plain_header[] = {0xa6a6a6a6, 0xa6a6a6a6};
-static const uint32_t padded_header = 0xa65959a6;
+static const uint32_t padded_header = DUO_KEYS_PADDED_HEADER;
 
 typedef struct {
     duo_job job;
@@ -173,9 +173,7 @@ static void check_padded(wrapping *w)
     uint32_t is_wrong = 1, key_len;
     DUO_JOB_STEP(&w->job, duo_keys_check_padding, DUO_KEYS_CHECK_PADDING_RANDOM_WORDS, &is_wrong, w->batch,
                  w->halves + DUO_SHARE_WORDS(w->len - HALF_LEN), &padded_len);
-    if (w->job.status == DUO_OK && is_wrong != 0) {
-        w->job.status = DUO_ERR_TAG_MISMATCH;
-    }
+    duo_job_reject_if(&w->job, is_wrong);
     if (w->job.status == DUO_OK) {
         duo_keys_reveal_length(&key_len, w->batch, NULL);
         *w->job.context->mode.split.key_len = key_len;

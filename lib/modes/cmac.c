@@ -41,10 +41,7 @@ static duo_status update(void *context, const void *how, uint8_t *out, const uin
         return status;
     }
     const size_t done = duo_cmac_append(&job, &m->mac, in, len);
-    if (job.status != DUO_OK) {
-        m->header.call = (duo_core_call){update, how, out, in + done, len - done};
-    }
-    return duo_job_end(&job);
+    return duo_job_end_call(&job, &m->header.call, (duo_core_call){update, how, out, in + done, len - done});
 }
 
 duo_status duo_cmac_update(duo_cmac *m, const uint8_t *in, size_t len)
@@ -97,19 +94,14 @@ static duo_status finish(void *context, const void *splitter, uint8_t *out, cons
     duo_cmac_tag(&job, &last, &m->mac);
     if (splitter != NULL) {
         ((const duo_splitter *)splitter)->run(&job, out, m->out1, last.state, tag_len);
-    } else if (out != NULL) {
-        duo_job_load(&job, 0, NULL, 0);
-        duo_job_release(&job, out, last.state, 0, tag_len);
     } else {
-        duo_job_compare(&job, last.state, expected, tag_len);
+        duo_job_conclude(&job, out, last.state, expected, tag_len);
     }
     duo_mac_wipe(&last);
-    if (duo_job_is_stopped(&job)) {
-        m->header.call = (duo_core_call){finish, splitter, out, expected, tag_len};
-    } else {
+    if (!duo_job_is_stopped(&job)) {
         duo_cmac_wipe(m);
     }
-    return duo_job_end(&job);
+    return duo_job_end_call(&job, &m->header.call, (duo_core_call){finish, splitter, out, expected, tag_len});
 }
 
 duo_status duo_cmac_finish(duo_cmac *m, uint8_t *tag, size_t tag_len)

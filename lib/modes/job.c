@@ -213,7 +213,5 @@ void duo_job_compare(duo_job *job, const uint32_t *unit, const uint8_t *tag, siz
     duo_job_load(job, 0, tag, tag_len);
     DUO_JOB_STEP(job, duo_modes_compare, DUO_MODES_COMPARE_RANDOM_WORDS, &differs, unit, job->data,
                  duo_job_select(select, 0, tag_len));
-    if (job->status == DUO_OK && differs != 0) {
-        job->status = DUO_ERR_TAG_MISMATCH;
-    }
+    duo_job_reject_if(job, differs);
 }

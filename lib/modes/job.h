@@ -138,4 +138,24 @@ void duo_job_release(duo_job *job, uint8_t *out, const uint32_t *unit, size_t at
 /* Fails the job unless `unit` starts with `tag`. Nothing else about it is revealed. */
 void duo_job_compare(duo_job *job, const uint32_t *unit, const uint8_t *tag, size_t tag_len);
 
+/* Takes the one bit that a comparison has revealed. */
+static inline void duo_job_reject_if(duo_job *job, uint32_t differs)
+{
+    if (job->status == DUO_OK && differs != 0) {
+        job->status = DUO_ERR_TAG_MISMATCH;
+    }
+}
+
+/* Writes the tag in `unit` to `out`, or else compares it with `expected`. */
+static inline void duo_job_conclude(duo_job *job, uint8_t *out, const uint32_t *unit, const uint8_t *expected,
+                                    size_t len)
+{
+    if (out != NULL) {
+        duo_job_load(job, 0, NULL, 0);
+        duo_job_release(job, out, unit, 0, len);
+    } else {
+        duo_job_compare(job, unit, expected, len);
+    }
+}
+
 #endif

@@ -138,9 +138,7 @@ static void compare(duo_job *job, const uint32_t *tag, const uint8_t *expected, 
     duo_job_select(select, 0, first);
     duo_job_select(select + DUO_UNIT_WORDS, 0, len - first);
     DUO_JOB_STEP(job, duo_sha256_compare, DUO_SHA256_COMPARE_RANDOM_WORDS, &differs, tag, words, select);
-    if (job->status == DUO_OK && differs != 0) {
-        job->status = DUO_ERR_TAG_MISMATCH;
-    }
+    duo_job_reject_if(job, differs);
 }
 
 /* Writes the tag to `out`, or else compares it with `expected`. If there is a `splitter`, `out` takes only one share.

@@ -59,17 +59,19 @@ def test_a_shared_library_on_the_host(tmp_path):
             'add_compile_options("SHELL:-mcpu=cortex-m33 -mthumb" "$<TARGET_PROPERTY:later,OPTIONS>")',
             "add_custom_target(later)",
         ],
+        ["add_definitions(-mcpu=cortex-m33 -mthumb -DBOARD=1)"],
         ['set(CMAKE_C_FLAGS_DEBUG "-mcpu=cortex-m33")', "set(CMAKE_BUILD_TYPE Debug)"],
         [
             *("add_library(cpu INTERFACE)", "target_compile_options(cpu INTERFACE -mcpu=cortex-m33)"),
             *("add_library(board INTERFACE)", "target_link_libraries(board INTERFACE cpu)", "link_libraries(board)"),
         ],
     ],
-    ids=["expression", "shell", "configuration", "linked"],
+    ids=["expression", "shell", "definitions", "configuration", "linked"],
 )
 def test_cpu_flags_are_found(tmp_path, lines):
     write_project(tmp_path, *lines, ADD)
-    assert "duomask: target cortex-m33," in configure(tmp_path, *own_toolchain(tmp_path, ARM, ""))
+    output = configure(tmp_path, *own_toolchain(tmp_path, ARM, ""))
+    assert "duomask: target cortex-m33," in output and "Warning" not in output
 
 
 @pytest.mark.parametrize(
@@ -103,14 +105,6 @@ def test_execute_only_code_stays_so_and_links_without_a_warning(tmp_path, kernel
         assert " AXy " in run("llvm-readelf", "-S", tmp_path / "a.elf")
 
 
-@pytest.mark.parametrize("command", [[ARM, "-fPIC"], [ARM, "-fPIE"], [*CLANG, "-fropi"]], ids=["pic", "pie", "ropi"])
-def test_a_table_at_a_fixed_address_is_refused_in_position_independent_code(tmp_path, kernel, command):
-    command = [*command, *M4, "-c", "-o", tmp_path / "f.o"]
-    assert "is not position-independent" in attempt(*command, kernel).stdout
-    run(*command, "-DDUO_FIXED_ADDRESS", kernel)
-    run(*command, generated_for("cortex-m4") / "duo_core.S")  # it has no table
-
-
 def test_every_indirect_jump_lands_on_a_pad_under_branch_protection(tmp_path):
     flags = ["-march=armv8.1-m.main+pacbti", "-mfloat-abi=soft", "-mbranch-protection=standard"]
     kernels = sorted(generated_for("cortex-m4").glob("*.S"))
@@ -142,7 +136,7 @@ def instructions(firmware, routine):
 
 def test_a_landing_pad_cannot_be_given_another_meaning(tmp_path, kernel):
     text = kernel.read_text()
-    block = text[text.index("#if defined(__clang__)") : text.index("#if (defined(__PIC__)")]
+    block = text[text.index("#if defined(__clang__)") : text.index("/* A record follows")]
     for old, new in [("0xf3af800f", "0xea840405"), (block, ""), (".cfi_startproc", ".cfi_startproc; nop")]:
         (tmp_path / "f.S").write_text(text.replace(old, new))
         with pytest.raises(DuomaskError):

@@ -369,6 +369,7 @@ def test_every_pattern_and_row_is_reached():
     left = {*THUMB2.opcodes, *RV32I_ZBB.opcodes, *ROWS.values()} - reached
     # test_machine_encodings.py shows that the halves of an address are assembled to other rows.
     elsewhere = {"address_start", "address_end", "read_mask", "hold", "restore_mask", "random"}
+    elsewhere |= {row.operation for row in THUMB2.distance_parts}
     assert {row.syntax for row in left if row.operation not in elsewhere} == set()
 
 

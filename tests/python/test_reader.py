@@ -146,7 +146,8 @@ def random_line(isa, generator):
     choose = generator.choice
     registers = [choose([*isa.registers, "sp", "sp"]) for _ in range(3)]
     number = choose([1, -1]) * (generator.getrandbits(choose([0, 1, 5, 8, 12])) << choose([0, 0, 0, 1, 8, 20, 24, 31]))
-    return choose([opcode for opcode in isa.opcodes if "{label}" not in opcode.syntax]).syntax.format(
+    rows = [opcode for opcode in isa.opcodes if "{label}" not in opcode.syntax and opcode not in isa.distance_parts]
+    return choose(rows).syntax.format(
         **dict(zip("dab", registers, strict=True)),
         imm=choose([str, hex])(number),
         shift=choose(["", f", {choose(['lsl', 'lsr', 'asr', 'ror'])} #{generator.randrange(34)}"]),

@@ -121,7 +121,7 @@ def assembly(listing: Listing, reports: Mapping[str, FunctionReport], results: M
         format=FORMAT,
         options=listing.options,
         core=core,
-        platform=platform_block(core.isa) + FIXED_ADDRESS * bool(listing.tables),
+        platform=platform_block(core.isa) + FIXED_ADDRESS * bool(listing.tables and not core.isa.distance_parts),
         code_flags=code_flags(core.isa),
         prelude=prelude(core.isa, listing.options.reserve) if any(map(_holds_interrupts, listing.functions)) else "",
         record_macro=record_macro(model_of(listing.options)),

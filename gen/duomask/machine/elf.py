@@ -3,6 +3,7 @@
 import io
 import os
 import re
+import struct
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -14,6 +15,7 @@ from typing import Any, NamedTuple
 
 from elftools.elf.constants import E_FLAGS, SH_FLAGS
 from elftools.elf.elffile import ELFFile
+from elftools.elf.relocation import RelocationSection
 from elftools.elf.sections import ARMAttributesSection, SymbolTableSection
 
 from duomask.errors import DuomaskError, suggest
@@ -25,6 +27,7 @@ from duomask.machine.targets import ELF_MACHINES, FAMILIES, Target, target_of_el
 from duomask.support.typecheck import require
 
 _REVEAL_PREFIX = "duo_reveal."
+_RELATIVE = {"EM_ARM": 23, "EM_RISCV": 3}  # the relocations that add the load address
 _C_SUFFIXES = (".c", ".cc", ".cpp", ".cxx")
 _FOREIGN = re.compile(r"_x(?!crypto|mask)")  # another vendor's extension, which may use the same custom opcodes
 
@@ -89,6 +92,7 @@ class Firmware:
             records = self._read_records(elf, core)
             self._modes = _modes(elf)
             self._has_foreign_opcodes = bool(_FOREIGN.search(_riscv_architecture(elf)))
+            self._has_zcmp = "_zcmp" in _riscv_architecture(elf)  # or else its encodings are floating-point stores
         except DuomaskError:
             raise
         except Exception as error:  # pyelftools raises nearly anything on a damaged file
@@ -112,18 +116,19 @@ class Firmware:
             )
         if _riscv_architecture(elf).startswith("rv64"):
             raise DuomaskError(f"{self.path} is RV64 code", hint="the simulator runs little-endian Thumb-2 and RV32")
-        if elf["e_type"] != "ET_EXEC":
+        needs_symbols = any(kind not in (0, _RELATIVE[elf["e_machine"]]) for kind, _, _ in _fixups(elf))
+        if elf["e_type"] not in ("ET_EXEC", "ET_DYN") or needs_symbols:
             raise DuomaskError(f"{self.path} is not a linked executable", hint="link it statically first")
         return target_of_elf(elf["e_machine"], _mark(elf))
 
     def _read_regions(self, elf: ELFFile) -> tuple[Region, ...]:
-        regions = []
+        regions, content = [], _relocated(elf, self._content)
         for section in elf.iter_sections():
             flags, offset, size = section["sh_flags"], section["sh_offset"], section["sh_size"]
             if not flags & SH_FLAGS.SHF_ALLOC or flags & SH_FLAGS.SHF_TLS or not size:
                 continue
             stored = 0 if section["sh_type"] == "SHT_NOBITS" else size
-            data = self._content[offset : offset + stored]
+            data = content[offset : offset + stored]
             if len(data) < stored:
                 raise DuomaskError(f"{self.path} is a damaged ELF file (section {section.name} is cut short)")
             regions.append(Region(section.name, section["sh_addr"], size, bool(flags & SH_FLAGS.SHF_WRITE), data))
@@ -172,9 +177,11 @@ class Firmware:
         return self.fetch(halfword, address)
 
     def fetch(self, halfword: Halfwords, address: int) -> tuple[Instruction | None, int]:
-        """As `InstructionSet.fetch`, but for opcodes that another vendor's extension may have taken."""
+        """As `InstructionSet.fetch`, but for opcodes that another extension may have taken."""
         instruction, size = self.core.isa.fetch(halfword, address)
         if not instruction or (instruction.opcode.is_custom and self._has_foreign_opcodes):
+            return None, size
+        if instruction.steps and not self._has_zcmp:
             return None, size
         return _with_role(instruction, self.core.isa.stack_pointer), size
 
@@ -274,6 +281,23 @@ def _told_apart(symbols: list[ElfSymbol]) -> list[ElfSymbol]:
         replace(s, name=f"{s.file}:{s.name}") if names[s.name] > 1 and s.file.endswith(_C_SUFFIXES) else s
         for s in symbols
     ]
+
+
+def _fixups(elf: ELFFile) -> Iterator[tuple[int, int, int | None]]:
+    """What a position-independent executable leaves to its loader: each kind, address, and addend if it has one."""
+    for section in elf.iter_sections() if elf["e_type"] == "ET_DYN" else ():
+        if isinstance(section, RelocationSection) and section["sh_flags"] & SH_FLAGS.SHF_ALLOC:
+            for fixup in section.iter_relocations():
+                yield fixup["r_info_type"], fixup["r_offset"], fixup.entry.get("r_addend")
+
+
+def _relocated(elf: ELFFile, content: bytes) -> bytes:
+    """As if it were loaded where it is linked."""
+    patched = bytearray(content)
+    for kind, address, addend in _fixups(elf):
+        if kind and addend is not None:
+            struct.pack_into("<i", patched, next(elf.address_offsets(address, 4)), addend)
+    return bytes(patched)
 
 
 def _thread_variables(elf: ELFFile) -> ThreadVariables | None:

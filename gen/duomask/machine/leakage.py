@@ -5,7 +5,7 @@ from enum import Enum, IntEnum
 from typing import NamedTuple
 
 from duomask.machine.isa import Opcode, Route
-from duomask.machine.ports import Port
+from duomask.machine.ports import Pick, Port
 
 
 class Level(IntEnum):
@@ -78,6 +78,11 @@ class Pipeline:
     def channels(self) -> list[str]:
         """The latches, ports and buffers."""
         return [*self.names, *(port.name for port in self.ports), *[LOAD_BUFFER] * bool(self.buffers)]
+
+    @property
+    def knows_steps(self) -> bool:
+        """Whether it says what its ports select while one instruction runs as several."""
+        return not self.ports or any(rule.selector.pick is Pick.COUNTED for port in self.ports for rule in port.short)
 
     @property
     def operands_meet(self) -> bool:

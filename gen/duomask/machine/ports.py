@@ -28,6 +28,7 @@ class Pick(Enum):
     BITS = auto()  # of the encoding, added to a first register
     SOURCE = auto()
     RESULT = auto()
+    COUNTED = auto()  # by the step counter of an instruction that has several steps
     NONE = auto()
     KEPT = auto()
 
@@ -68,7 +69,8 @@ class Port:
         elif pick is Pick.NONE:
             return ()
         else:
-            operands = {Pick.SOURCE: instruction.src, Pick.RESULT: instruction.dst}.get(pick, ())
+            named = {Pick.SOURCE: instruction.src, Pick.RESULT: instruction.dst, Pick.COUNTED: instruction.counted}
+            operands = named.get(pick, ())
             if number >= len(operands):
                 return None
             number = operands[number]
@@ -88,7 +90,7 @@ class Reading:
 def reading_of(instruction: Instruction, isa: InstructionSet, ports: tuple[Port, ...]) -> Reading:
     """Instructions that read alike share one, and so their plans."""
     operands, is_linked = (instruction.dst, instruction.src, instruction.imm), bool(instruction.label)
-    return _reading(isa, ports, instruction.opcode, operands, is_linked, instruction.encoding)
+    return _reading(isa, ports, instruction.opcode, operands, is_linked, instruction.encoding, instruction.counted)
 
 
 @lru_cache(maxsize=_REMEMBERED)
@@ -99,8 +101,9 @@ def _reading(
     operands: tuple[Numbers, Numbers, int | None],
     is_linked: bool,
     encoding: int | None,
+    counted: Numbers,
 ) -> Reading:
-    instruction = Instruction(opcode, *operands, label="?" * is_linked, encoding=encoding)
+    instruction = Instruction(opcode, *operands, label="?" * is_linked, encoding=encoding, counted=counted)
     access, written = opcode.access, instruction.dst
     if access.writeback:
         written += instruction.src[:1] if access.base is None else (access.base,)

@@ -44,6 +44,7 @@ class Fetched:
     ends_stretch: bool
     quiet: Computation | None = None  # the same without its flags, if those may be deferred
     dead_end: Fault | None = None  # if nothing may follow it
+    next_step: "Fetched | None" = None  # of the same instruction
 
 
 def is_public(word: Content) -> bool:
@@ -66,7 +67,8 @@ class Processor(ABC):
         self.shown: list[Transition[Content]] = []  # by the current instruction
         self.has_transitions, self.has_latches = ((level or 0) >= least for least in (Level.REGISTER, Level.PIPELINE))
         self.fetched: Callable[[int], Fetched | None] = cache(self.fetch_afresh)
-        self._prepared, self._shadows = cache(self.prepare), cache(self.shadow)
+        self._prepared, self._shadows = cache(self._prepare_steps), cache(self.shadow)
+        self._next_step: Fetched | None = None
 
     # What the caller decides.
 
@@ -129,6 +131,25 @@ class Processor(ABC):
             now.quiet = instruction.quiet.computation
         return now
 
+    def _prepare_steps(self, address: int, instruction: Instruction, size: int) -> Fetched:
+        """The first of its steps, if it has several. Only the last moves on, also where one before it returns."""
+        *early, last = instruction.steps or (instruction,)
+        now = final = self.prepare(address, last, size)
+        for step in reversed(early):
+            now = replace(self.prepare(address, step, 0), next_step=now)
+            if step.opcode.form is Form.RETURN:
+                now.execute, final.execute = self._pass, self._operate_and_return
+        if early and self.has_latches and not self.pipeline.knows_steps:
+            now.dead_end = Fault(Flaw.UNSUPPORTED, "the profile does not say how this core runs Zcmp's instructions")
+        return now
+
+    def _pass(self, now: Fetched, sources: list[Content]) -> None:
+        self.retire(now, sources, ())
+
+    def _operate_and_return(self, now: Fetched, sources: list[Content]) -> int:
+        self.operate(now, sources)
+        return self.destination(self.registers[self.isa.link], exchanges=True)
+
     # Following the path.
 
     def run(self) -> Iterator[Stretch]:
@@ -144,9 +165,10 @@ class Processor(ABC):
 
     def step(self) -> bool:
         """Run one instruction. True if that ends a stretch."""
-        now = self.fetched(self.pc)
+        now = self._next_step or self.fetched(self.pc)
         if now is None:
             raise self.unknown_instruction()
+        self._next_step = now.next_step
         self.shown = self.latches.read(now.reading, self.registers) if now.reading else []
         if self.level:
             self.stretch.samples.append((len(self.executed), self.shown))

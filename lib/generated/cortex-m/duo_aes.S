@@ -24,9 +24,6 @@
 #else
 #define DUO_LANDING_PAD
 #endif
-#if (defined(__PIC__) || defined(__ARM_ROPI)) && !defined(DUO_FIXED_ADDRESS)
-#error "This code from duomask is not position-independent. Define DUO_FIXED_ADDRESS if it runs where it is linked"
-#endif
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -555,8 +552,9 @@ duo_store.3:
     .cfi_startproc
     and.w r4, r1, #3                    /* control fixsliced.duo:52 */
     orr.w r5, lr, lr                    /* clear schedule.duo:23 */
-    movw r5, #:lower16:duo_table.1      /* control */
-    movt r5, #:upper16:duo_table.1      /* control */
+    movw r5, #:lower16:(duo_table.1 - (9f + 4)) /* control */
+    movt r5, #:upper16:(duo_table.1 - (9f + 4)) /* control */
+    9: add r5, r5, pc                   /* control */
     add.w r1, r5, r1, lsl #2            /* control */
     mov r9, lr                          /* clear */
     orr.w lr, lr, lr                    /* clear */
@@ -580,13 +578,14 @@ duo_store.3:
     ldr r7, [r1, #0]                    /* memory fixsliced.duo:59 */
     ldr r1, [r0, #20]                   /* memory fixsliced.duo:53 */
     ldr r8, [r0, #12]                   /* memory */
-    nop                                 /* clear */
     eor.w r9, r5, r6
-    movw r10, #:lower16:duo_table.2     /* control fixsliced.duo:52 */
-    movt r10, #:upper16:duo_table.2     /* control */
+    movw r10, #:lower16:(duo_table.2 - (9f + 4)) /* control fixsliced.duo:52 */
+    movt r10, #:upper16:(duo_table.2 - (9f + 4)) /* control */
+    9: add r10, r10, pc                 /* control */
     add.w r10, r10, r4, lsl #2          /* control */
-    movw r11, #:lower16:duo_table.3     /* control */
-    movt r11, #:upper16:duo_table.3     /* control */
+    movw r11, #:lower16:(duo_table.3 - (9f + 4)) /* control */
+    movt r11, #:upper16:(duo_table.3 - (9f + 4)) /* control */
+    9: add r11, r11, pc                 /* control */
     add.w r4, r11, r4, lsl #2           /* control */
     ldr r11, [r10, #0]                  /* memory */
     ldr r10, [r4, #0]                   /* memory */
@@ -609,11 +608,11 @@ duo_store.3:
     ldr r3, [r0, #24]                   /* memory fixsliced.duo:53 */
     str r2, [sp, #472]                  /* spill */
     eor.w r2, r5, r1                    /* fixsliced.duo:55 */
-    and.w r2, r2, r10
     eor.w r8, r9, r6                    /* fixsliced.duo:56 */
     ldr r6, [r0, #16]                   /* memory fixsliced.duo:53 */
     ldr r9, [r0, #8]                    /* memory */
     nop                                 /* clear */
+    and.w r2, r2, r10                   /* fixsliced.duo:55 */
     eor.w r5, r5, r2                    /* fixsliced.duo:56 */
     eor.w r2, r1, r2                    /* fixsliced.duo:57 */
     eor.w r1, r4, r3                    /* fixsliced.duo:53 */
@@ -734,9 +733,9 @@ duo_store.3:
 
 /* duo_aes128_expand(out keys: [[u32; 8]; 11] under 4 masks, independent key: [u32; 4]), 7 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 8306 modelled cycles, 940 stack bytes, 2962 code bytes
+ * 8325 modelled cycles, 940 stack bytes, 2970 code bytes
  * interrupts wait for at most 878 modelled cycles
- * 7604 instructions run: 3976 logic, 1433 clear, 892 control, 745 spill, 558 memory
+ * 7637 instructions run: 3976 logic, 1432 clear, 926 control, 745 spill, 558 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "0x20000006", %progbits
@@ -819,8 +818,9 @@ duo_aes128_expand:
     str r0, [sp, #504]                  /* spill */
     mov.w lr, #10                       /* control */
     add.w r0, sp, #520                  /* control */
-    movw r1, #:lower16:duo_table.0      /* control */
-    movt r1, #:upper16:duo_table.0      /* control */
+    movw r1, #:lower16:(duo_table.0 - (9f + 4)) /* control */
+    movt r1, #:upper16:(duo_table.0 - (9f + 4)) /* control */
+    9: add r1, r1, pc                   /* control */
     mov.w lr, #5                        /* control */
     str lr, [sp, #8]                    /* control */
     mov.w lr, #3                        /* control */
@@ -850,6 +850,7 @@ duo_aes128_expand:
     orr.w lr, lr, lr                    /* clear */
 .Lduo_aes128_expand_2:
     ldr r2, [r0, #24]                   /* memory schedule.duo:48 */
+    nop                                 /* clear */
     orr.w lr, lr, lr                    /* clear */
     ror.w r2, r2, #8
     orr.w r3, lr, lr                    /* clear */
@@ -4122,13 +4123,13 @@ duo_enter.21:
     ldr r7, [r0, #4]                    /* memory */
     ldr r8, [r0, #12]                   /* memory */
     eor.w r9, r12, r4                   /* fixsliced.duo:35 */
-    movw r10, #:lower16:duo_table.3     /* control */
-    movt r10, #:upper16:duo_table.3     /* control */
+    movw r10, #:lower16:(duo_table.3 - (9f + 4)) /* control */
+    movt r10, #:upper16:(duo_table.3 - (9f + 4)) /* control */
+    9: add r10, r10, pc                 /* control */
     add.w r1, r10, r1, lsl #2           /* control */
     ldr r10, [r1, #0]                   /* memory */
     ldr r1, [r0, #20]                   /* memory fixsliced.duo:43 */
     ldr r11, [r0, #28]                  /* memory */
-    nop                                 /* clear */
     and.w r0, r9, r10                   /* fixsliced.duo:35 */
     eor.w r9, r12, r0                   /* fixsliced.duo:36 */
     eor.w r12, r4, r0                   /* fixsliced.duo:37 */
@@ -6185,9 +6186,9 @@ duo_reveal.23:
 
 /* duo_aes128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 6667 modelled cycles, 644 stack bytes, 7602 code bytes
+ * 6668 modelled cycles, 644 stack bytes, 7602 code bytes
  * interrupts wait for at most 846 modelled cycles
- * 6066 instructions run: 3664 logic, 965 spill, 692 clear, 568 memory, 177 control
+ * 6066 instructions run: 3664 logic, 965 spill, 691 clear, 568 memory, 178 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 31
@@ -6357,14 +6358,14 @@ duo_enter.31:
     ldr r7, [r0, #48]                   /* memory */
     nop                                 /* clear */
     eor.w r8, r3, r12                   /* fixsliced.duo:35 */
-    movw r9, #:lower16:duo_table.3      /* control */
-    movt r9, #:upper16:duo_table.3      /* control */
+    movw r9, #:lower16:(duo_table.3 - (9f + 4)) /* control */
+    movt r9, #:upper16:(duo_table.3 - (9f + 4)) /* control */
+    9: add r9, r9, pc                   /* control */
     add.w r1, r9, r1, lsl #2            /* control */
     eor.w r9, r4, r5
     ldr r10, [r1, #0]                   /* memory */
     ldr r1, [r0, #36]                   /* memory fixsliced.duo:43 */
     ldr r11, [r0, #52]                  /* memory */
-    nop                                 /* clear */
     and.w r9, r9, r10                   /* fixsliced.duo:35 */
     eor.w r4, r4, r9                    /* fixsliced.duo:36 */
     and.w r8, r8, r10                   /* fixsliced.duo:35 */
@@ -6610,9 +6611,9 @@ duo_finish.32:
 
 /* duo_aes128_decrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 6894 modelled cycles, 644 stack bytes, 8054 code bytes
+ * 6895 modelled cycles, 644 stack bytes, 8054 code bytes
  * interrupts wait for at most 846 modelled cycles
- * 6268 instructions run: 3768 logic, 1028 spill, 719 clear, 576 memory, 177 control
+ * 6268 instructions run: 3768 logic, 1028 spill, 718 clear, 576 memory, 178 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 34
@@ -6819,9 +6820,9 @@ duo_chain.34:
 
 /* duo_aes192_expand(out keys: [[u32; 8]; 13] under 4 masks, independent key: [u32; 6]), 7 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 8402 modelled cycles, 1020 stack bytes, 3000 code bytes
+ * 8426 modelled cycles, 1020 stack bytes, 3008 code bytes
  * interrupts wait for at most 936 modelled cycles
- * 7669 instructions run: 3868 logic, 1477 clear, 871 control, 799 spill, 654 memory
+ * 7704 instructions run: 3868 logic, 1472 clear, 911 control, 799 spill, 654 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 36
@@ -6908,8 +6909,9 @@ duo_aes192_expand:
     str r0, [sp, #504]                  /* spill */
     mov.w lr, #8                        /* control */
     add.w r0, sp, #520                  /* control */
-    movw r1, #:lower16:duo_table.0      /* control */
-    movt r1, #:upper16:duo_table.0      /* control */
+    movw r1, #:lower16:(duo_table.0 - (9f + 4)) /* control */
+    movt r1, #:upper16:(duo_table.0 - (9f + 4)) /* control */
+    9: add r1, r1, pc                   /* control */
     mov.w lr, #4                        /* control */
     str lr, [sp, #8]                    /* control */
     mov.w lr, #3                        /* control */
@@ -6939,6 +6941,7 @@ duo_aes192_expand:
     orr.w lr, lr, lr                    /* clear */
 .Lduo_aes192_expand_2:
     ldr r2, [r0, #40]                   /* memory schedule.duo:48 */
+    nop                                 /* clear */
     orr.w lr, lr, lr                    /* clear */
     ror.w r2, r2, #8
     orr.w r3, lr, lr                    /* clear */
@@ -8204,9 +8207,9 @@ duo_aes192_xor_batch:
 
 /* duo_aes192_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 7690 modelled cycles, 644 stack bytes, 7666 code bytes
+ * 7691 modelled cycles, 644 stack bytes, 7666 code bytes
  * interrupts wait for at most 846 modelled cycles
- * 7009 instructions run: 4296 logic, 1117 spill, 754 clear, 648 memory, 194 control
+ * 7009 instructions run: 4296 logic, 1117 spill, 753 clear, 648 memory, 195 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 42
@@ -8385,9 +8388,9 @@ duo_aes192_decrypt_batch:
 
 /* duo_aes192_decrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 7917 modelled cycles, 644 stack bytes, 8118 code bytes
+ * 7918 modelled cycles, 644 stack bytes, 8118 code bytes
  * interrupts wait for at most 846 modelled cycles
- * 7211 instructions run: 4400 logic, 1180 spill, 781 clear, 656 memory, 194 control
+ * 7211 instructions run: 4400 logic, 1180 spill, 780 clear, 656 memory, 195 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 43
@@ -8564,9 +8567,9 @@ duo_aes192_decrypt_shares:
 
 /* duo_aes256_expand(out keys: [[u32; 8]; 15] under 4 masks, independent key: [u32; 8]), 7 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 11187 modelled cycles, 1100 stack bytes, 2980 code bytes
+ * 11211 modelled cycles, 1100 stack bytes, 2984 code bytes
  * interrupts wait for at most 905 modelled cycles
- * 10268 instructions run: 5490 logic, 1870 clear, 1169 control, 972 spill, 767 memory
+ * 10299 instructions run: 5490 logic, 1855 clear, 1215 control, 972 spill, 767 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 44
@@ -8645,14 +8648,15 @@ duo_aes256_expand:
     str r0, [sp, #504]                  /* spill */
     mov.w lr, #7                        /* control */
     add.w r0, sp, #520                  /* control */
-    movw r1, #:lower16:duo_table.0      /* control */
-    movt r1, #:upper16:duo_table.0      /* control */
+    movw r1, #:lower16:(duo_table.0 - (9f + 4)) /* control */
+    movt r1, #:upper16:(duo_table.0 - (9f + 4)) /* control */
+    9: add r1, r1, pc                   /* control */
 .Lduo_aes256_expand_2:
     ldr r2, [r0, #56]                   /* memory schedule.duo:48 */
-    orr.w lr, lr, lr                    /* clear */
     ror.w r2, r2, #8
     ldr r3, [sp, #0]                    /* clear */
     ldr r3, [r0, #60]                   /* memory */
+    nop                                 /* clear */
     orr.w lr, lr, lr                    /* clear */
     ror.w r3, r3, #8
     str lr, [sp, #508]                  /* spill */
@@ -9694,9 +9698,9 @@ duo_aes256_xor_batch:
 
 /* duo_aes256_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 8739 modelled cycles, 644 stack bytes, 7602 code bytes
+ * 8740 modelled cycles, 644 stack bytes, 7602 code bytes
  * interrupts wait for at most 846 modelled cycles
- * 7957 instructions run: 4904 logic, 1284 spill, 829 clear, 728 memory, 212 control
+ * 7957 instructions run: 4904 logic, 1284 spill, 828 clear, 728 memory, 213 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 49
@@ -9855,9 +9859,9 @@ duo_aes256_decrypt_batch:
 
 /* duo_aes256_decrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 8966 modelled cycles, 644 stack bytes, 8054 code bytes
+ * 8967 modelled cycles, 644 stack bytes, 8054 code bytes
  * interrupts wait for at most 846 modelled cycles
- * 8159 instructions run: 5008 logic, 1347 spill, 856 clear, 736 memory, 212 control
+ * 8159 instructions run: 5008 logic, 1347 spill, 855 clear, 736 memory, 213 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "0x20000006", %progbits, unique, 50

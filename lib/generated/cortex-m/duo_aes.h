@@ -20,9 +20,9 @@ extern "C" {
 
 /* duo_aes128_expand(out keys: [[u32; 8]; 11] under 4 masks, independent key: [u32; 4]), 7 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 8306 modelled cycles, 940 stack bytes, 2962 code bytes
+ * 8325 modelled cycles, 940 stack bytes, 2970 code bytes
  * interrupts wait for at most 878 modelled cycles
- * 7604 instructions run: 3976 logic, 1433 clear, 892 control, 745 spill, 558 memory
+ * 7637 instructions run: 3976 logic, 1432 clear, 926 control, 745 spill, 558 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
@@ -82,9 +82,9 @@ void duo_aes128_xor_batch(uint32_t *output, const uint32_t *input, const uint32_
 
 /* duo_aes128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 6667 modelled cycles, 644 stack bytes, 7602 code bytes
+ * 6668 modelled cycles, 644 stack bytes, 7602 code bytes
  * interrupts wait for at most 846 modelled cycles
- * 6066 instructions run: 3664 logic, 965 spill, 692 clear, 568 memory, 177 control
+ * 6066 instructions run: 3664 logic, 965 spill, 691 clear, 568 memory, 178 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -95,9 +95,9 @@ void duo_aes128_decrypt_batch(uint32_t *output, const uint32_t *input, const uin
 
 /* duo_aes128_decrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 6894 modelled cycles, 644 stack bytes, 8054 code bytes
+ * 6895 modelled cycles, 644 stack bytes, 8054 code bytes
  * interrupts wait for at most 846 modelled cycles
- * 6268 instructions run: 3768 logic, 1028 spill, 719 clear, 576 memory, 177 control
+ * 6268 instructions run: 3768 logic, 1028 spill, 718 clear, 576 memory, 178 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -107,9 +107,9 @@ void duo_aes128_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 
 /* duo_aes192_expand(out keys: [[u32; 8]; 13] under 4 masks, independent key: [u32; 6]), 7 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 8402 modelled cycles, 1020 stack bytes, 3000 code bytes
+ * 8426 modelled cycles, 1020 stack bytes, 3008 code bytes
  * interrupts wait for at most 936 modelled cycles
- * 7669 instructions run: 3868 logic, 1477 clear, 871 control, 799 spill, 654 memory
+ * 7704 instructions run: 3868 logic, 1472 clear, 911 control, 799 spill, 654 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
@@ -169,9 +169,9 @@ void duo_aes192_xor_batch(uint32_t *output, const uint32_t *input, const uint32_
 
 /* duo_aes192_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 7690 modelled cycles, 644 stack bytes, 7666 code bytes
+ * 7691 modelled cycles, 644 stack bytes, 7666 code bytes
  * interrupts wait for at most 846 modelled cycles
- * 7009 instructions run: 4296 logic, 1117 spill, 754 clear, 648 memory, 194 control
+ * 7009 instructions run: 4296 logic, 1117 spill, 753 clear, 648 memory, 195 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -182,9 +182,9 @@ void duo_aes192_decrypt_batch(uint32_t *output, const uint32_t *input, const uin
 
 /* duo_aes192_decrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 7917 modelled cycles, 644 stack bytes, 8118 code bytes
+ * 7918 modelled cycles, 644 stack bytes, 8118 code bytes
  * interrupts wait for at most 846 modelled cycles
- * 7211 instructions run: 4400 logic, 1180 spill, 781 clear, 656 memory, 194 control
+ * 7211 instructions run: 4400 logic, 1180 spill, 780 clear, 656 memory, 195 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -194,9 +194,9 @@ void duo_aes192_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 
 /* duo_aes256_expand(out keys: [[u32; 8]; 15] under 4 masks, independent key: [u32; 8]), 7 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 11187 modelled cycles, 1100 stack bytes, 2980 code bytes
+ * 11211 modelled cycles, 1100 stack bytes, 2984 code bytes
  * interrupts wait for at most 905 modelled cycles
- * 10268 instructions run: 5490 logic, 1870 clear, 1169 control, 972 spill, 767 memory
+ * 10299 instructions run: 5490 logic, 1855 clear, 1215 control, 972 spill, 767 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
@@ -256,9 +256,9 @@ void duo_aes256_xor_batch(uint32_t *output, const uint32_t *input, const uint32_
 
 /* duo_aes256_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 8739 modelled cycles, 644 stack bytes, 7602 code bytes
+ * 8740 modelled cycles, 644 stack bytes, 7602 code bytes
  * interrupts wait for at most 846 modelled cycles
- * 7957 instructions run: 4904 logic, 1284 spill, 829 clear, 728 memory, 212 control
+ * 7957 instructions run: 4904 logic, 1284 spill, 828 clear, 728 memory, 213 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -269,9 +269,9 @@ void duo_aes256_decrypt_batch(uint32_t *output, const uint32_t *input, const uin
 
 /* duo_aes256_decrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 8966 modelled cycles, 644 stack bytes, 8054 code bytes
+ * 8967 modelled cycles, 644 stack bytes, 8054 code bytes
  * interrupts wait for at most 846 modelled cycles
- * 8159 instructions run: 5008 logic, 1347 spill, 856 clear, 736 memory, 212 control
+ * 8159 instructions run: 5008 logic, 1347 spill, 855 clear, 736 memory, 213 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);

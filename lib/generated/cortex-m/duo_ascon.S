@@ -24,9 +24,6 @@
 #else
 #define DUO_LANDING_PAD
 #endif
-#if (defined(__PIC__) || defined(__ARM_ROPI)) && !defined(DUO_FIXED_ADDRESS)
-#error "This code from duomask is not position-independent. Define DUO_FIXED_ADDRESS if it runs where it is linked"
-#endif
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -191,24 +188,23 @@ duo_last_rounds.2:
     str lr, [sp, #100]                  /* spill */
     .cfi_offset 14, 100
     orr.w r10, lr, lr                   /* clear */
-    movw r10, #:lower16:duo_table.0     /* control */
-    movt r10, #:upper16:duo_table.0     /* control */
+    movw r10, #:lower16:(duo_table.0 - (9f + 4)) /* control */
+    movt r10, #:upper16:(duo_table.0 - (9f + 4)) /* control */
+    9: add r10, r10, pc                 /* control */
     str r10, [sp, #96]                  /* spill */
     mov.w lr, #12                       /* control */
     ldr r10, [sp, #80]                  /* spill */
+    nop                                 /* clear */
     mov.w lr, #4                        /* control */
     str lr, [sp, #56]                   /* control */
     mov.w lr, #3                        /* control */
 .Lduo_last_rounds.2_1_group:
-    orr.w lr, lr, lr                    /* clear */
     str r0, [sp, #8]                    /* spill */
-    orr.w lr, lr, lr                    /* clear */
     str r1, [sp, #12]                   /* spill */
     str r2, [sp, #16]                   /* spill */
     str r3, [sp, #20]                   /* spill */
     str r4, [sp, #24]                   /* spill */
     str r5, [sp, #28]                   /* spill */
-    orr.w lr, lr, lr                    /* clear */
     str r6, [sp, #32]                   /* spill */
     str r10, [sp, #48]                  /* spill */
     orr.w r0, lr, lr                    /* clear */
@@ -503,9 +499,9 @@ duo_last_rounds.2:
 
 /* duo_ascon_initialise(out state: [[u32; 2]; 5], independent key: [u32; 4], public nonce: [u32; 4]), 10 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3768 modelled cycles, 252 stack bytes, 2254 code bytes
+ * 3757 modelled cycles, 252 stack bytes, 2246 code bytes
  * interrupts wait for at most 875 modelled cycles
- * 3530 instructions run: 1918 logic, 889 spill, 534 clear, 123 control, 66 memory
+ * 3520 instructions run: 1918 logic, 889 spill, 523 clear, 124 control, 66 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_ascon_initialise, "0x20000006", %progbits
@@ -948,11 +944,13 @@ duo_last_rounds.5:
     str lr, [sp, #100]                  /* spill */
     .cfi_offset 14, 100
     orr.w r10, lr, lr                   /* clear */
-    movw r10, #:lower16:duo_table.0     /* control */
-    movt r10, #:upper16:duo_table.0     /* control */
+    movw r10, #:lower16:(duo_table.0 - (9f + 4)) /* control */
+    movt r10, #:upper16:(duo_table.0 - (9f + 4)) /* control */
+    9: add r10, r10, pc                 /* control */
     str r10, [sp, #96]                  /* spill */
     mov.w lr, #8                        /* control */
     ldr r10, [sp, #80]                  /* spill */
+    nop                                 /* clear */
     mov.w lr, #3                        /* control */
     str lr, [sp, #56]                   /* control */
     mov.w lr, #3                        /* control */
@@ -1261,9 +1259,9 @@ duo_last_rounds.5:
 
 /* duo_ascon_absorb(inout state: [[u32; 2]; 5], public data: [u32; 4], public keep: u32, public separator: u1), 10 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2592 modelled cycles, 256 stack bytes, 2080 code bytes
+ * 2593 modelled cycles, 256 stack bytes, 2084 code bytes
  * interrupts wait for at most 835 modelled cycles
- * 2388 instructions run: 1261 logic, 586 spill, 374 clear, 95 control, 72 memory
+ * 2390 instructions run: 1261 logic, 586 spill, 375 clear, 96 control, 72 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_ascon_initialise, "0x20000006", %progbits, unique, 7
@@ -1587,9 +1585,9 @@ duo_deinterleave.7:
 
 /* duo_ascon_exchange(inout state: [[u32; 2]; 5], public inout data: [u32; 4], public keep: u32, public separator: u1), 10 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2740 modelled cycles, 296 stack bytes, 2304 code bytes
- * interrupts wait for at most 890 modelled cycles
- * 2510 instructions run: 1313 logic, 607 spill, 404 clear, 110 control, 76 memory
+ * 2725 modelled cycles, 296 stack bytes, 2268 code bytes
+ * interrupts wait for at most 902 modelled cycles
+ * 2502 instructions run: 1313 logic, 606 spill, 399 clear, 108 control, 76 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_ascon_initialise, "0x20000006", %progbits, unique, 9
@@ -1640,17 +1638,6 @@ duo_ascon_exchange:
     orr.w r12, lr, lr                   /* clear */
     ldr r12, [r0, #0]                   /* memory duo_ascon.duo:50 */
     ldr lr, [sp, #296]                  /* control */
-    orr.w lr, lr, lr                    /* clear */
-    ldr r12, [sp, #4]                   /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    msr primask, r12                    /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r12, [sp, #0]                   /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    ldr r12, [r0, #0]                   /* spill */
     ldr r4, [lr, #0]                    /* memory */
     ldr r5, [r0, #4]                    /* memory */
     ldr r6, [r0, #8]                    /* memory */
@@ -1659,6 +1646,7 @@ duo_ascon_exchange:
     ldr r9, [r0, #16]                   /* memory */
     ldr r10, [lr, #8]                   /* memory */
     ldr r11, [r0, #20]                  /* memory */
+    nop                                 /* clear */
     eor.w r12, r12, r4
     eor.w r6, r6, r7
     eor.w r4, r5, r4
@@ -2200,9 +2188,9 @@ duo_deinterleave.10:
 
 /* duo_ascon_finalise(out tag: [u32; 4], state: [[u32; 2]; 5], independent key: [u32; 4], public data: [u32; 4], public keep: [u32; 4], public separator: u1), 10 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 4121 modelled cycles, 292 stack bytes, 2820 code bytes
+ * 4110 modelled cycles, 292 stack bytes, 2812 code bytes
  * interrupts wait for at most 875 modelled cycles
- * 3825 instructions run: 2077 logic, 934 spill, 592 clear, 143 control, 79 memory
+ * 3815 instructions run: 2077 logic, 934 spill, 581 clear, 144 control, 79 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_ascon_initialise, "0x20000006", %progbits, unique, 12

@@ -20,9 +20,9 @@ extern "C" {
 
 /* duo_ascon_initialise(out state: [[u32; 2]; 5], independent key: [u32; 4], public nonce: [u32; 4]), 10 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3768 modelled cycles, 252 stack bytes, 2254 code bytes
+ * 3757 modelled cycles, 252 stack bytes, 2246 code bytes
  * interrupts wait for at most 875 modelled cycles
- * 3530 instructions run: 1918 logic, 889 spill, 534 clear, 123 control, 66 memory
+ * 3520 instructions run: 1918 logic, 889 spill, 523 clear, 124 control, 66 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_ascon_initialise(uint32_t *state, const uint32_t *key, const uint32_t *nonce, const uint32_t *random);
@@ -45,9 +45,9 @@ void duo_ascon_copy(uint32_t *copy, const uint32_t *state, const uint32_t *rando
 
 /* duo_ascon_absorb(inout state: [[u32; 2]; 5], public data: [u32; 4], public keep: u32, public separator: u1), 10 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2592 modelled cycles, 256 stack bytes, 2080 code bytes
+ * 2593 modelled cycles, 256 stack bytes, 2084 code bytes
  * interrupts wait for at most 835 modelled cycles
- * 2388 instructions run: 1261 logic, 586 spill, 374 clear, 95 control, 72 memory
+ * 2390 instructions run: 1261 logic, 586 spill, 375 clear, 96 control, 72 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_ascon_absorb(uint32_t *state, const uint32_t *data, const uint32_t *keep, const uint32_t *separator, const uint32_t *random);
@@ -59,9 +59,9 @@ void duo_ascon_absorb(uint32_t *state, const uint32_t *data, const uint32_t *kee
 
 /* duo_ascon_exchange(inout state: [[u32; 2]; 5], public inout data: [u32; 4], public keep: u32, public separator: u1), 10 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2740 modelled cycles, 296 stack bytes, 2304 code bytes
- * interrupts wait for at most 890 modelled cycles
- * 2510 instructions run: 1313 logic, 607 spill, 404 clear, 110 control, 76 memory
+ * 2725 modelled cycles, 296 stack bytes, 2268 code bytes
+ * interrupts wait for at most 902 modelled cycles
+ * 2502 instructions run: 1313 logic, 606 spill, 399 clear, 108 control, 76 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_ascon_exchange(uint32_t *state, uint32_t *data, const uint32_t *keep, const uint32_t *separator, const uint32_t *random);
@@ -86,9 +86,9 @@ void duo_ascon_release(uint32_t *data, const uint32_t *rate, const uint32_t *sel
 
 /* duo_ascon_finalise(out tag: [u32; 4], state: [[u32; 2]; 5], independent key: [u32; 4], public data: [u32; 4], public keep: [u32; 4], public separator: u1), 10 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 4121 modelled cycles, 292 stack bytes, 2820 code bytes
+ * 4110 modelled cycles, 292 stack bytes, 2812 code bytes
  * interrupts wait for at most 875 modelled cycles
- * 3825 instructions run: 2077 logic, 934 spill, 592 clear, 143 control, 79 memory
+ * 3815 instructions run: 2077 logic, 934 spill, 581 clear, 144 control, 79 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_ascon_finalise(uint32_t *tag, const uint32_t *state, const uint32_t *key, const uint32_t *data, const uint32_t *keep, const uint32_t *separator, const uint32_t *random);

@@ -24,9 +24,6 @@
 #else
 #define DUO_LANDING_PAD
 #endif
-#if (defined(__PIC__) || defined(__ARM_ROPI)) && !defined(DUO_FIXED_ADDRESS)
-#error "This code from duomask is not position-independent. Define DUO_FIXED_ADDRESS if it runs where it is linked"
-#endif
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -414,9 +411,9 @@ duo_called_step.1:
 
 /* duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 20 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 18964 modelled cycles, 504 stack bytes, 5104 code bytes
+ * 18921 modelled cycles, 504 stack bytes, 5096 code bytes
  * interrupts wait for at most 854 modelled cycles
- * 18335 instructions run: 12506 logic, 2360 memory, 1909 clear, 1182 spill, 378 control
+ * 18292 instructions run: 12506 logic, 2360 memory, 1845 clear, 1182 spill, 399 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_chacha20_block, "0x20000006", %progbits
@@ -663,14 +660,12 @@ duo_chacha20_block:
     str r2, [sp, #60]                   /* spill */
     mov.w lr, #20                       /* control */
     mov.w r0, #1                        /* control */
-    movw r1, #:lower16:duo_table.0      /* control */
-    movt r1, #:upper16:duo_table.0      /* control */
+    movw r1, #:lower16:(duo_table.0 - (9f + 4)) /* control */
+    movt r1, #:upper16:(duo_table.0 - (9f + 4)) /* control */
+    9: add r1, r1, pc                   /* control */
 .Lduo_chacha20_block_3:
     mov r5, lr                          /* clear */
-    mov r6, lr                          /* clear */
-    orr.w lr, lr, lr                    /* clear */
     mov r7, lr                          /* clear */
-    orr.w lr, lr, lr                    /* clear */
     mov r8, lr                          /* clear */
     mov r9, lr                          /* clear */
     mov r10, lr                         /* clear */
@@ -1361,134 +1356,135 @@ duo_chacha20_block:
     eor.w r5, r11, r6                   /* sliced.duo:13 */
     eor.w r5, r5, r12
     eor.w r6, r4, r7                    /* sliced.duo:15 */
-    eor.w r5, r10, r5                   /* sliced.duo:13 */
     ldr r7, [sp, #64]                   /* spill sliced.duo:34 */
+    ldr r12, [sp, #276]                 /* memory sliced.duo:15 */
+    eor.w r5, r10, r5                   /* sliced.duo:13 */
     str r5, [sp, #308]                  /* memory sliced.duo:14 */
     eor.w r0, r1, r0                    /* sliced.duo:13 */
     eor.w r0, r10, r0
-    movw r1, #:lower16:duo_table.0      /* control sliced.duo:34 */
-    movt r1, #:upper16:duo_table.0      /* control */
+    movw r1, #:lower16:(duo_table.0 - (9f + 4)) /* control sliced.duo:34 */
+    movt r1, #:upper16:(duo_table.0 - (9f + 4)) /* control */
+    9: add r1, r1, pc                   /* control */
     add.w r10, r1, r7, lsl #2           /* control */
     ldr r11, [r10, #0]                  /* memory */
-    ldr r10, [sp, #276]                 /* memory sliced.duo:15 */
     str r0, [sp, #316]                  /* memory sliced.duo:14 */
     ror.w r2, r2, #24                   /* sliced.duo:15 */
-    bic.w r12, r2, r11                  /* sliced.duo:24 */
+    bic.w r10, r2, r11                  /* sliced.duo:24 */
     and.w r2, r2, r11
-    eor.w r2, r12, r2, ror #28
+    eor.w r2, r10, r2, ror #28
     ror.w r2, r2, r7
-    eor.w r5, r10, r5                   /* sliced.duo:15 */
-    bic.w r10, r9, r11                  /* sliced.duo:24 */
+    eor.w r5, r12, r5                   /* sliced.duo:15 */
+    bic.w r12, r9, r11                  /* sliced.duo:24 */
     and.w r9, r9, r11
-    eor.w r9, r10, r9, ror #28
+    eor.w r9, r12, r9, ror #28
     ror.w r9, r9, r7
-    ror.w r5, r5, #24                   /* sliced.duo:15 */
-    bic.w r10, r5, r11                  /* sliced.duo:24 */
-    and.w r5, r5, r11
-    eor.w r5, r10, r5, ror #28
-    ror.w r5, r5, r7
-    ldr r10, [sp, #284]                 /* memory sliced.duo:15 */
-    str r5, [sp, #268]                  /* memory sliced.duo:34 */
-    eor.w r0, r10, r0                   /* sliced.duo:15 */
-    ldr r10, [sp, #260]                 /* memory sliced.duo:13 */
+    ldr r12, [sp, #284]                 /* memory sliced.duo:15 */
     str r9, [sp, #264]                  /* memory sliced.duo:34 */
-    ror.w r9, r6, #24                   /* sliced.duo:15 */
-    eor.w r5, r6, r6, ror #4            /* sliced.duo:34 */
-    bic.w r6, r9, r11                   /* sliced.duo:24 */
-    and.w r9, r9, r11
-    eor.w r6, r6, r9, ror #28
-    ror.w r6, r6, r7
-    ldr r9, [sp, #292]                  /* memory sliced.duo:35 */
-    str r6, [sp, #272]                  /* memory sliced.duo:34 */
-    ror.w r0, r0, #24                   /* sliced.duo:15 */
-    bic.w r6, r0, r11                   /* sliced.duo:24 */
-    and.w r0, r0, r11
-    eor.w r0, r6, r0, ror #28
-    ror.w r0, r0, r7
-    ldr r6, [sp, #300]                  /* memory sliced.duo:35 */
-    str r0, [sp, #276]                  /* memory sliced.duo:34 */
-    eor.w r0, r10, r3                   /* sliced.duo:15 */
-    eor.w r0, r0, r5, ror #28           /* sliced.duo:34 */
-    ror.w r0, r0, #28
-    and.w r3, r11, r0                   /* sliced.duo:24 */
-    bic.w r0, r0, r11
-    eor.w r0, r0, r3, ror #28
-    ror.w r0, r0, r7
-    ldr r3, [sp, #308]                  /* memory sliced.duo:35 */
-    str r0, [sp, #284]                  /* memory sliced.duo:34 */
-    eor.w r0, r7, #2                    /* control sliced.duo:36 */
-    and.w r5, r9, #0x33333333           /* sliced.duo:35 */
-    eor.w r9, r9, r5
+    ror.w r5, r5, #24                   /* sliced.duo:15 */
+    bic.w r9, r5, r11                   /* sliced.duo:24 */
+    and.w r5, r5, r11
     eor.w r5, r9, r5, ror #28
-    ror.w r5, r5, #2
+    ror.w r5, r5, r7
+    eor.w r0, r12, r0                   /* sliced.duo:15 */
+    ror.w r10, r6, #24
+    eor.w r6, r6, r6, ror #4            /* sliced.duo:34 */
+    bic.w r12, r10, r11                 /* sliced.duo:24 */
+    ldr r9, [sp, #260]                  /* memory sliced.duo:13 */
+    str r5, [sp, #268]                  /* memory sliced.duo:34 */
+    and.w r5, r10, r11                  /* sliced.duo:24 */
+    eor.w r5, r12, r5, ror #28
+    ror.w r5, r5, r7
+    ror.w r0, r0, #24                   /* sliced.duo:15 */
+    bic.w r10, r0, r11                  /* sliced.duo:24 */
+    and.w r0, r0, r11
+    eor.w r0, r10, r0, ror #28
+    ror.w r0, r0, r7
+    ldr r10, [sp, #292]                 /* memory sliced.duo:35 */
+    str r0, [sp, #276]                  /* memory sliced.duo:34 */
+    eor.w r0, r9, r3                    /* sliced.duo:15 */
+    ldr r3, [sp, #300]                  /* memory sliced.duo:35 */
+    str r5, [sp, #272]                  /* memory sliced.duo:34 */
+    eor.w r0, r0, r6, ror #28
+    ror.w r0, r0, #28
+    and.w r6, r11, r0                   /* sliced.duo:24 */
+    bic.w r0, r0, r11
+    eor.w r0, r0, r6, ror #28
+    ror.w r0, r0, r7
+    and.w r5, r10, #0x33333333          /* sliced.duo:35 */
+    ldr r6, [sp, #308]                  /* memory */
     ldr r9, [sp, #80]                   /* spill */
+    str lr, [sp, #0]                    /* clear sliced.duo:34 */
+    str r0, [sp, #284]                  /* memory */
+    eor.w r0, r7, #2                    /* control sliced.duo:36 */
+    eor.w r10, r10, r5                  /* sliced.duo:35 */
+    eor.w r5, r10, r5, ror #28
+    ror.w r5, r5, #2
     str r5, [sp, #292]                  /* memory */
-    and.w r5, r6, #0x33333333
-    eor.w r6, r6, r5
+    and.w r5, r3, #0x33333333
+    eor.w r3, r3, r5
     and.w r10, r4, #0x33333333
     eor.w r4, r4, r10
-    eor.w r5, r6, r5, ror #28
-    ror.w r5, r5, #2
+    eor.w r3, r3, r5, ror #28
+    ror.w r3, r3, #2
     eor.w r4, r4, r10, ror #28
     ror.w r4, r4, #2
-    str r5, [sp, #300]                  /* memory */
-    and.w r5, r9, #0x33333333
-    eor.w r9, r9, r5
-    eor.w r5, r9, r5, ror #28
-    ror.w r5, r5, #2
-    and.w r6, r3, #0x33333333
+    str r3, [sp, #300]                  /* memory */
+    str r4, [sp, #296]                  /* memory */
+    and.w r3, r9, #0x33333333
+    eor.w r4, r9, r3
+    eor.w r3, r4, r3, ror #28
+    ror.w r3, r3, #2
+    and.w r4, r6, #0x33333333
     ldr r9, [sp, #324]                  /* memory sliced.duo:36 */
     ldr r7, [sp, #316]                  /* memory sliced.duo:35 */
     ldr r11, [sp, #96]                  /* spill sliced.duo:24 */
-    str r4, [sp, #296]                  /* memory sliced.duo:35 */
-    eor.w r3, r3, r6
-    add.w r4, r1, r0, lsl #2            /* control sliced.duo:36 */
-    ldr r12, [r4, #0]                   /* memory */
-    ldr r4, [sp, #332]                  /* memory */
-    str r5, [sp, #304]                  /* memory sliced.duo:35 */
-    eor.w r3, r3, r6, ror #28
+    ldr r12, [sp, #332]                 /* memory sliced.duo:36 */
+    str r3, [sp, #304]                  /* memory sliced.duo:35 */
+    eor.w r3, r6, r4
+    eor.w r3, r3, r4, ror #28
     ror.w r3, r3, #2
-    str r3, [sp, #308]                  /* memory */
-    and.w r3, r7, #0x33333333
-    eor.w r5, r7, r3
-    eor.w r3, r5, r3, ror #28
-    ror.w r3, r3, #2
-    bic.w r5, r9, r12                   /* sliced.duo:24 */
-    and.w r6, r9, r12
-    eor.w r5, r5, r6, ror #28
-    ror.w r5, r5, r0
-    str r5, [sp, #324]                  /* memory sliced.duo:36 */
-    str r3, [sp, #316]                  /* memory sliced.duo:35 */
-    bic.w r3, r4, r12                   /* sliced.duo:24 */
-    bic.w r7, r11, r12
-    and.w r5, r11, r12
-    eor.w r5, r7, r5, ror #28
-    ror.w r5, r5, r0
-    and.w r4, r4, r12
+    and.w r4, r7, #0x33333333
+    eor.w r5, r7, r4
+    eor.w r4, r5, r4, ror #28
+    add.w r5, r1, r0, lsl #2            /* control sliced.duo:36 */
+    ldr r6, [r5, #0]                    /* memory */
+    ldr r5, [sp, #340]                  /* memory */
+    str r3, [sp, #308]                  /* memory sliced.duo:35 */
+    ror.w r3, r4, #2
+    str r3, [sp, #316]                  /* memory */
+    bic.w r3, r9, r6                    /* sliced.duo:24 */
+    and.w r4, r9, r6
     eor.w r3, r3, r4, ror #28
     ror.w r3, r3, r0
-    ldr r4, [sp, #340]                  /* memory sliced.duo:36 */
-    orr.w lr, lr, lr                    /* clear */
-    ldr r7, [sp, #348]                  /* memory */
-    str r5, [sp, #328]                  /* memory */
-    str r3, [sp, #332]                  /* memory */
-    bic.w r3, r4, r12                   /* sliced.duo:24 */
-    bic.w r5, r8, r12
-    and.w r6, r8, r12
-    eor.w r5, r5, r6, ror #28
-    ror.w r5, r5, r0
-    and.w r4, r4, r12
+    str r3, [sp, #324]                  /* memory sliced.duo:36 */
+    bic.w r3, r12, r6                   /* sliced.duo:24 */
+    bic.w r7, r11, r6
+    and.w r10, r11, r6
+    eor.w r7, r7, r10, ror #28
+    ror.w r7, r7, r0
+    and.w r4, r12, r6
     eor.w r3, r3, r4, ror #28
     ror.w r3, r3, r0
-    str r3, [sp, #340]                  /* memory sliced.duo:36 */
-    str r5, [sp, #336]                  /* memory */
-    bic.w r3, r7, r12                   /* sliced.duo:24 */
-    and.w r4, r7, r12
-    eor.w r3, r3, r4, ror #28
-    ror.w r3, r3, r0
-    subs.w lr, lr, #1                   /* control */
+    ldr r10, [sp, #348]                 /* memory sliced.duo:36 */
     str r2, [sp, #260]                  /* memory sliced.duo:34 */
-    str r3, [sp, #348]                  /* memory sliced.duo:36 */
+    str r3, [sp, #332]                  /* memory sliced.duo:36 */
+    str r7, [sp, #328]                  /* memory */
+    bic.w r2, r5, r6                    /* sliced.duo:24 */
+    bic.w r7, r8, r6
+    and.w r3, r8, r6
+    eor.w r3, r7, r3, ror #28
+    ror.w r3, r3, r0
+    str r3, [sp, #336]                  /* memory sliced.duo:36 */
+    and.w r3, r5, r6                    /* sliced.duo:24 */
+    eor.w r2, r2, r3, ror #28
+    ror.w r2, r2, r0
+    str r2, [sp, #340]                  /* memory sliced.duo:36 */
+    bic.w r2, r10, r6                   /* sliced.duo:24 */
+    and.w r3, r10, r6
+    eor.w r2, r2, r3, ror #28
+    ror.w r2, r2, r0
+    str r2, [sp, #348]                  /* memory sliced.duo:36 */
+    subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_chacha20_block_3        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1508,7 +1504,6 @@ duo_chacha20_block:
     mov r0, r2                          /* spill */
     add.w r2, sp, #356                  /* control */
     mov r7, lr                          /* clear */
-    orr.w lr, lr, lr                    /* clear */
     mov r8, lr                          /* clear */
     mov r9, lr                          /* clear */
     mov r10, lr                         /* clear */
@@ -1648,9 +1643,9 @@ duo_chacha20_block:
 
 /* duo_chacha20_small_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 20 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 22324 modelled cycles, 480 stack bytes, 2632 code bytes
+ * 22344 modelled cycles, 480 stack bytes, 2632 code bytes
  * interrupts wait for at most 671 modelled cycles
- * 20785 instructions run: 12426 logic, 3560 memory, 2564 clear, 1322 spill, 913 control
+ * 20785 instructions run: 12426 logic, 3560 memory, 2544 clear, 1322 spill, 933 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_chacha20_block, "0x20000006", %progbits, unique, 4
@@ -1968,14 +1963,14 @@ duo_chacha20_small_block:
     ldr lr, [sp, #72]                   /* spill */
     ldr r1, [sp, #236]                  /* memory */
     eor.w r2, r0, r0, ror #4            /* sliced.duo:34 */
-    movw r3, #:lower16:duo_table.0      /* control */
-    movt r3, #:upper16:duo_table.0      /* control */
+    movw r3, #:lower16:(duo_table.0 - (9f + 4)) /* control */
+    movt r3, #:upper16:(duo_table.0 - (9f + 4)) /* control */
+    9: add r3, r3, pc                   /* control */
     add.w r4, r3, lr, lsl #2            /* control */
     eor.w r2, r2, r1, ror #4
     ldr r1, [sp, #244]                  /* memory sliced.duo:33 */
     ldr r5, [r4, #0]                    /* memory sliced.duo:34 */
     ldr r4, [sp, #248]                  /* memory sliced.duo:33 */
-    nop                                 /* clear */
     bic.w r6, r4, r5                    /* sliced.duo:24 */
     and.w r4, r5, r4
     bic.w r7, r1, r5
@@ -4006,9 +4001,9 @@ duo_reveal.7:
 
 /* duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 14 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 66621 modelled cycles, 1996 stack bytes, 8008 code bytes
- * interrupts wait for at most 863 modelled cycles
- * 62425 instructions run: 34789 logic, 16313 memory, 5004 clear, 3717 control, 2602 spill
+ * 66581 modelled cycles, 1996 stack bytes, 8020 code bytes
+ * interrupts wait for at most 864 modelled cycles
+ * 62390 instructions run: 34789 logic, 16313 memory, 4946 clear, 3740 control, 2602 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_chacha20_xor_batch, "0x20000006", %progbits
@@ -4210,13 +4205,15 @@ duo_chacha20_xor_batch:
     str r1, [sp, #88]                   /* spill */
     str r2, [sp, #92]                   /* spill */
     mov.w lr, #3                        /* control */
-    movw r0, #:lower16:duo_table.1      /* control */
-    movt r0, #:upper16:duo_table.1      /* control */
+    movw r0, #:lower16:(duo_table.1 - (9f + 4)) /* control */
+    movt r0, #:upper16:(duo_table.1 - (9f + 4)) /* control */
+    9: add r0, r0, pc                   /* control */
     mov.w r1, #0                        /* control */
     add.w r2, sp, #120                  /* control */
     mov r3, r2                          /* spill */
 .Lduo_chacha20_xor_batch_4:
     ldr r4, [r0, #0]                    /* memory bitsliced.duo:64 */
+    nop                                 /* clear */
     add.w r5, sp, #120                  /* control */
     add.w r4, r5, r4, lsl #9            /* control */
     and.w r5, r1, #1                    /* control */
@@ -4264,8 +4261,9 @@ duo_chacha20_xor_batch:
 .Lduo_chacha20_xor_batch_5:
     str lr, [sp, #108]                  /* spill */
     mov.w lr, #4                        /* control */
-    movw r0, #:lower16:duo_table.2      /* control */
-    movt r0, #:upper16:duo_table.2      /* control */
+    movw r0, #:lower16:(duo_table.2 - (9f + 4)) /* control */
+    movt r0, #:upper16:(duo_table.2 - (9f + 4)) /* control */
+    9: add r0, r0, pc                   /* control */
 .Lduo_chacha20_xor_batch_6:
     add.w r1, sp, #120                  /* control bitsliced.duo:70 */
     ldr r4, [sp, #96]                   /* spill */
@@ -4274,7 +4272,6 @@ duo_chacha20_xor_batch:
     orr.w r6, lr, lr                    /* clear */
     ldr r6, [sp, #104]                  /* spill */
     ldr r3, [r0, #0]                    /* memory */
-    nop                                 /* clear */
     add.w r2, r1, r4, lsl #9            /* control */
     add.w r7, r1, r5, lsl #9            /* control */
     add.w r1, r1, r6, lsl #9            /* control */
@@ -4315,8 +4312,9 @@ duo_chacha20_xor_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #4                        /* control */
-    movw r0, #:lower16:duo_table.2      /* control */
-    movt r0, #:upper16:duo_table.2      /* control */
+    movw r0, #:lower16:(duo_table.2 - (9f + 4)) /* control */
+    movt r0, #:upper16:(duo_table.2 - (9f + 4)) /* control */
+    9: add r0, r0, pc                   /* control */
 .Lduo_chacha20_xor_batch_7:
     add.w r1, sp, #120                  /* control bitsliced.duo:70 */
     ldr r4, [sp, #96]                   /* spill */
@@ -4325,7 +4323,6 @@ duo_chacha20_xor_batch:
     orr.w r6, lr, lr                    /* clear */
     ldr r6, [sp, #104]                  /* spill */
     ldr r3, [r0, #0]                    /* memory */
-    nop                                 /* clear */
     add.w r2, r1, r4, lsl #9            /* control */
     add.w r7, r1, r5, lsl #9            /* control */
     add.w r1, r1, r6, lsl #9            /* control */
@@ -4372,8 +4369,9 @@ duo_chacha20_xor_batch:
     nop                                 /* clear */
     mov.w lr, #3                        /* control */
     add.w r0, sp, #120                  /* control */
-    movw r1, #:lower16:duo_table.3      /* control */
-    movt r1, #:upper16:duo_table.3      /* control */
+    movw r1, #:lower16:(duo_table.3 - (9f + 4)) /* control */
+    movt r1, #:upper16:(duo_table.3 - (9f + 4)) /* control */
+    9: add r1, r1, pc                   /* control */
     mov.w r2, #0                        /* control */
 .Lduo_chacha20_xor_batch_8:
     add.w r3, r0, #128                  /* control bitsliced.duo:77 */
@@ -4390,6 +4388,7 @@ duo_chacha20_xor_batch:
     ldr lr, [sp, #100]                  /* spill bitsliced.duo:78 */
     ldr r0, [lr, #0]                    /* memory */
     ldr r1, [sp, #108]                  /* spill */
+    nop                                 /* clear */
     add.w r2, sp, #120                  /* control */
     add.w r0, r2, r0, lsl #9            /* control */
     and.w r2, r1, #1                    /* control */
@@ -4443,8 +4442,9 @@ duo_chacha20_xor_batch:
     mov.w lr, #4                        /* control */
     ldr r0, [sp, #88]                   /* spill */
     ldr r1, [sp, #92]                   /* spill */
-    movw r2, #:lower16:duo_table.3      /* control */
-    movt r2, #:upper16:duo_table.3      /* control */
+    movw r2, #:lower16:(duo_table.3 - (9f + 4)) /* control */
+    movt r2, #:upper16:(duo_table.3 - (9f + 4)) /* control */
+    9: add r2, r2, pc                   /* control */
     mov.w r3, #0                        /* control */
     mov r7, lr                          /* clear */
     mov r8, lr                          /* clear */
@@ -4494,6 +4494,7 @@ duo_chacha20_xor_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     ldr lr, [sp, #112]                  /* spill */
+    nop                                 /* clear */
     str r0, [lr, #0]                    /* memory */
     str r1, [lr, #4]                    /* memory */
     str r2, [lr, #8]                    /* memory */

@@ -33,9 +33,9 @@ void duo_chacha20_remask(uint32_t *key, const uint32_t *random);
 
 /* duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 20 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 18964 modelled cycles, 504 stack bytes, 5104 code bytes
+ * 18921 modelled cycles, 504 stack bytes, 5096 code bytes
  * interrupts wait for at most 854 modelled cycles
- * 18335 instructions run: 12506 logic, 2360 memory, 1909 clear, 1182 spill, 378 control
+ * 18292 instructions run: 12506 logic, 2360 memory, 1845 clear, 1182 spill, 399 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_chacha20_block(uint32_t *keystream, const uint32_t *key, const uint32_t *position, const uint32_t *random);
@@ -46,9 +46,9 @@ void duo_chacha20_block(uint32_t *keystream, const uint32_t *key, const uint32_t
 
 /* duo_chacha20_small_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 20 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 22324 modelled cycles, 480 stack bytes, 2632 code bytes
+ * 22344 modelled cycles, 480 stack bytes, 2632 code bytes
  * interrupts wait for at most 671 modelled cycles
- * 20785 instructions run: 12426 logic, 3560 memory, 2564 clear, 1322 spill, 913 control
+ * 20785 instructions run: 12426 logic, 3560 memory, 2544 clear, 1322 spill, 933 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_chacha20_small_block(uint32_t *keystream, const uint32_t *key, const uint32_t *position, const uint32_t *random);
@@ -72,9 +72,9 @@ void duo_chacha20_xor_block(uint32_t *output, const uint32_t *input, const uint3
 
 /* duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 14 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 66621 modelled cycles, 1996 stack bytes, 8008 code bytes
- * interrupts wait for at most 863 modelled cycles
- * 62425 instructions run: 34789 logic, 16313 memory, 5004 clear, 3717 control, 2602 spill
+ * 66581 modelled cycles, 1996 stack bytes, 8020 code bytes
+ * interrupts wait for at most 864 modelled cycles
+ * 62390 instructions run: 34789 logic, 16313 memory, 4946 clear, 3740 control, 2602 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_chacha20_xor_batch(uint32_t *output, const uint32_t *input, const uint32_t *key, const uint32_t *counters, const uint32_t *nonce, const uint32_t *random);

@@ -107,7 +107,7 @@
 duo_keys_import_1:
     .cfi_startproc
     DUO_LANDING_PAD
-    push {r0, r1, r4, lr}               /* control duo_keys.duo:7 */
+    push {r0, r1, r4, lr}               /* control duo_keys.duo:9 */
     .cfi_def_cfa_offset 16
     .cfi_offset 14, -4
     .cfi_offset 4, -8
@@ -119,12 +119,12 @@ duo_keys_import_1:
     ldrb r4, [r1, #0]                   /* memory */
     ldr r1, [r3, #0]                    /* memory */
     eor.w r4, r4, r1                    /* stored.duo:11 */
-    ldrb r3, [r2, #0]                   /* memory duo_keys.duo:7 */
+    ldrb r3, [r2, #0]                   /* memory duo_keys.duo:9 */
     str lr, [r0, #0]                    /* clear */
     str r4, [r0, #0]                    /* memory */
     orr.w lr, lr, lr                    /* clear stored.duo:11 */
     eor.w r1, r3, r1
-    str lr, [r0, #4]                    /* clear duo_keys.duo:7 */
+    str lr, [r0, #4]                    /* clear duo_keys.duo:9 */
     str r1, [r0, #4]                    /* memory */
     str lr, [sp, #0]                    /* clear */
     ldm.w sp, {r1, r3}                  /* clear */
@@ -153,7 +153,7 @@ duo_keys_import_1:
 duo_keys_import_2:
     .cfi_startproc
     DUO_LANDING_PAD
-    push {r0, r1, r4, lr}               /* control duo_keys.duo:8 */
+    push {r0, r1, r4, lr}               /* control duo_keys.duo:10 */
     .cfi_def_cfa_offset 16
     .cfi_offset 14, -4
     .cfi_offset 4, -8
@@ -172,11 +172,11 @@ duo_keys_import_2:
     ldrb r1, [r2, #1]                   /* memory */
     ldr r2, [r3, #0]                    /* memory */
     eor.w r4, r2, r4                    /* stored.duo:11 */
-    eor.w r1, r12, r1, lsl #8           /* duo_keys.duo:8 */
+    eor.w r1, r12, r1, lsl #8           /* duo_keys.duo:10 */
     str lr, [r0, #0]                    /* clear */
     str r4, [r0, #0]                    /* memory */
     eor.w r1, r1, r2                    /* stored.duo:11 */
-    str lr, [r0, #4]                    /* clear duo_keys.duo:8 */
+    str lr, [r0, #4]                    /* clear duo_keys.duo:10 */
     str r1, [r0, #4]                    /* memory */
     str lr, [sp, #0]                    /* clear */
     ldm.w sp, {r1, r2}                  /* clear */
@@ -206,7 +206,7 @@ duo_keys_import_2:
 duo_keys_import_3:
     .cfi_startproc
     DUO_LANDING_PAD
-    push {r0, r1, r4, lr}               /* control duo_keys.duo:9 */
+    push {r0, r1, r4, lr}               /* control duo_keys.duo:11 */
     .cfi_def_cfa_offset 16
     .cfi_offset 14, -4
     .cfi_offset 4, -8
@@ -227,14 +227,14 @@ duo_keys_import_3:
     ldr r1, [r3, #0]                    /* memory */
     ldrb r3, [r2, #1]                   /* memory */
     eor.w r4, r1, r4                    /* stored.duo:11 */
-    eor.w r3, r12, r3, lsl #8           /* duo_keys.duo:9 */
+    eor.w r3, r12, r3, lsl #8           /* duo_keys.duo:11 */
     ldr r12, [sp, #0]                   /* clear */
     ldrb r12, [r2, #2]                  /* memory */
     str lr, [r0, #0]                    /* clear */
     str r4, [r0, #0]                    /* memory */
     eor.w r3, r3, r12, lsl #16
     eor.w r1, r3, r1                    /* stored.duo:11 */
-    str lr, [r0, #4]                    /* clear duo_keys.duo:9 */
+    str lr, [r0, #4]                    /* clear duo_keys.duo:11 */
     str r1, [r0, #4]                    /* memory */
     str lr, [sp, #0]                    /* clear */
     ldm.w sp, {r1, r3}                  /* clear */
@@ -264,7 +264,7 @@ duo_keys_import_3:
 duo_keys_export_1:
     .cfi_startproc
     DUO_LANDING_PAD
-    push {r0, r1, r2, r3, r4, lr}       /* control duo_keys.duo:12 */
+    push {r0, r1, r2, r3, r4, lr}       /* control duo_keys.duo:14 */
     .cfi_def_cfa_offset 24
     .cfi_offset 14, -4
     .cfi_offset 4, -8
@@ -327,7 +327,7 @@ duo_keys_export_1:
 duo_keys_export_2:
     .cfi_startproc
     DUO_LANDING_PAD
-    push {r0, r1, r2, r3, lr}           /* control duo_keys.duo:13 */
+    push {r0, r1, r2, r3, lr}           /* control duo_keys.duo:15 */
     .cfi_def_cfa_offset 20
     .cfi_offset 14, -4
     mrs lr, primask                     /* control */
@@ -401,7 +401,7 @@ duo_keys_export_2:
 duo_keys_export_3:
     .cfi_startproc
     DUO_LANDING_PAD
-    push {r0, r1, r2, r3, lr}           /* control duo_keys.duo:14 */
+    push {r0, r1, r2, r3, lr}           /* control duo_keys.duo:16 */
     .cfi_def_cfa_offset 20
     .cfi_offset 14, -4
     mrs lr, primask                     /* control */
@@ -484,7 +484,7 @@ duo_keys_export_3:
 duo_keys_export_4:
     .cfi_startproc
     DUO_LANDING_PAD
-    push {r0, r1, r2, r3, lr}           /* control duo_keys.duo:15 */
+    push {r0, r1, r2, r3, lr}           /* control duo_keys.duo:17 */
     .cfi_def_cfa_offset 20
     .cfi_offset 14, -4
     mrs lr, primask                     /* control */
@@ -574,7 +574,7 @@ duo_keys_export_4:
 duo_keys_move:
     .cfi_startproc
     DUO_LANDING_PAD
-    push {r0, r1, r4, r5, r6, lr}       /* control duo_keys.duo:18 */
+    push {r0, r1, r4, r5, r6, lr}       /* control duo_keys.duo:20 */
     .cfi_def_cfa_offset 24
     .cfi_offset 14, -4
     .cfi_offset 4, -16
@@ -586,7 +586,7 @@ duo_keys_move:
     ldm.w sp, {r4, r5}                  /* clear */
     orr.w r6, lr, lr                    /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr r4, [r1, #0]                    /* memory duo_keys.duo:19 */
+    ldr r4, [r1, #0]                    /* memory duo_keys.duo:21 */
     ldr r5, [r3, #0]                    /* memory */
     ldr r6, [r3, #4]                    /* memory */
     ldr r3, [r1, #12]                   /* memory */
@@ -594,11 +594,11 @@ duo_keys_move:
     eor.w r4, r4, r5                    /* stored.duo:11 */
     eor.w r3, r3, r6
     eor.w r5, r12, r5
-    ldr r12, [r1, #8]                   /* memory duo_keys.duo:19 */
+    ldr r12, [r1, #8]                   /* memory duo_keys.duo:21 */
     str lr, [r0, #12]                   /* clear */
     str r3, [r0, #12]                   /* memory */
     eor.w r6, r12, r6                   /* stored.duo:11 */
-    ldr r3, [r2, #0]                    /* memory duo_keys.duo:19 */
+    ldr r3, [r2, #0]                    /* memory duo_keys.duo:21 */
     ldr r12, [r2, #4]                   /* memory */
     str lr, [r0, #4]                    /* clear */
     str r5, [r0, #4]                    /* memory */
@@ -608,7 +608,7 @@ duo_keys_move:
     eor.w r3, r6, r12
     str lr, [r0, #8]                    /* clear */
     str r3, [r0, #8]                    /* memory */
-    str lr, [sp, #0]                    /* clear duo_keys.duo:18 */
+    str lr, [sp, #0]                    /* clear duo_keys.duo:20 */
     ldm.w sp, {r3, r4}                  /* clear */
     orr.w r5, lr, lr                    /* clear */
     orr.w r6, lr, lr                    /* clear */
@@ -637,7 +637,7 @@ duo_keys_move:
 duo_keys_check_padding:
     .cfi_startproc
     DUO_LANDING_PAD
-    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_keys.duo:24 */
+    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_keys.duo:26 */
     .cfi_def_cfa_offset 52
     .cfi_offset 14, -4
     .cfi_offset 4, -36
@@ -654,17 +654,17 @@ duo_keys_check_padding:
     ldm.w sp, {r4, r5, r6, r7}          /* clear */
     ldm.w sp, {r8, r9, r10, r11}        /* clear */
     orr.w r12, lr, lr                   /* clear */
-    movw lr, #0xeef0                    /* control duo_keys.duo:26 */
+    movw lr, #0xeef0                    /* control duo_keys.duo:28 */
     movt lr, #0xaacc                    /* control */
     ldr r4, [r1, #8]                    /* memory words.duo:4 */
-    ldr r5, [sp, #52]                   /* control duo_keys.duo:26 */
+    ldr r5, [sp, #52]                   /* control duo_keys.duo:28 */
     str r0, [sp, #8]                    /* spill */
     and.w r0, r4, #0xff00ff             /* words.duo:4 */
     and.w r4, r4, #0xff00ff00
     eor.w r0, r0, r4, ror #16
-    ldr r4, [r5, #0]                    /* memory duo_keys.duo:26 */
+    ldr r4, [r5, #0]                    /* memory duo_keys.duo:28 */
     ldr r5, [r1, #12]                   /* memory words.duo:4 */
-    str r2, [sp, #12]                   /* spill duo_keys.duo:26 */
+    str r2, [sp, #12]                   /* spill duo_keys.duo:28 */
     and.w r2, r0, #1792
     ror.w r2, r2, #8
     lsl.w r6, r2, #29
@@ -674,7 +674,7 @@ duo_keys_check_padding:
     orr.w lr, lr, lr                    /* clear */
     and.w r5, r5, #0xff00ff00
     eor.w r5, r7, r5, ror #16
-    and.w r7, r5, #1792                 /* duo_keys.duo:26 */
+    and.w r7, r5, #1792                 /* duo_keys.duo:28 */
     ror.w r7, r7, #8
     lsl.w r8, r7, #29
     asr.w r8, r8, #31
@@ -710,17 +710,17 @@ duo_keys_check_padding:
     lsl.w r7, r7, #31
     asr.w r7, r7, #31
     and.w r6, r7, r6, lsr #8
-    ldr r8, [r1, #0]                    /* memory duo_keys.duo:27 */
+    ldr r8, [r1, #0]                    /* memory duo_keys.duo:29 */
     nop                                 /* clear */
     movw r11, #0x59a6                   /* control */
     movt r11, #0xa659                   /* control */
     eor.w r8, r8, r11
-    orn r7, r7, r10, lsr #8             /* duo_keys.duo:26 */
+    orn r7, r7, r10, lsr #8             /* duo_keys.duo:28 */
     and.w r12, r10, #255
     eor.w r6, r6, r7
     eor.w r2, r6, r2
     and.w r2, r2, #255
-    eor.w r6, r2, #255                  /* duo_keys.duo:27 */
+    eor.w r6, r2, #255                  /* duo_keys.duo:29 */
     and.w r7, r6, #15
     lsr.w r9, r12, #4
     eor.w r9, r9, #15
@@ -778,11 +778,11 @@ duo_keys_check_padding:
     eor.w r5, r4, r5
     eor.w r5, r9, r5
     eor.w r3, r3, r5
-    ldr r6, [sp, #12]                   /* spill duo_keys.duo:28 */
+    ldr r6, [sp, #12]                   /* spill duo_keys.duo:30 */
     ldr r5, [r6, #0]                    /* memory */
     ldr r11, [r6, #8]                   /* memory */
     ldr r9, [sp, #52]                   /* control */
-    bic.w r0, r0, #1792                 /* duo_keys.duo:27 */
+    bic.w r0, r0, #1792                 /* duo_keys.duo:29 */
     eor.w r0, r3, r0, ror #8
     and.w r3, r0, r8
     orr.w r0, r10, r0
@@ -791,7 +791,7 @@ duo_keys_check_padding:
     and.w r4, r10, r1
     orr.w r1, r1, r8
     eor.w r1, r1, r3
-    ldr r8, [r9, #4]                    /* memory duo_keys.duo:28 */
+    ldr r8, [r9, #4]                    /* memory duo_keys.duo:30 */
     and.w r3, r8, #255
     ldr r8, [r6, #4]                    /* memory */
     orr.w r7, lr, lr                    /* clear */
@@ -801,12 +801,12 @@ duo_keys_check_padding:
     eor.w r6, r6, r7, lsl #24
     lsl.w r7, r2, #6
     and.w r7, r7, #255
-    orr.w lr, lr, lr                    /* clear duo_keys.duo:27 */
+    orr.w lr, lr, lr                    /* clear duo_keys.duo:29 */
     eor.w r0, r4, r0
     orr.w lr, lr, lr                    /* clear */
     eor.w r1, r1, r10
     eor.w r0, r1, r0
-    lsl.w r1, r7, #24                   /* duo_keys.duo:28 */
+    lsl.w r1, r7, #24                   /* duo_keys.duo:30 */
     asr.w r1, r1, #31
     orr.w lr, lr, lr                    /* clear */
     and.w r1, r1, #255
@@ -1065,11 +1065,11 @@ duo_keys_check_padding:
     orr.w r0, r5, r0
     eor.w r0, r0, r2
     eor.w r0, r0, r10
-    and.w r2, r10, lr                   /* duo_keys.duo:29 */
-    orr.w r1, r4, r1                    /* duo_keys.duo:28 */
+    and.w r2, r10, lr                   /* duo_keys.duo:31 */
+    orr.w r1, r4, r1                    /* duo_keys.duo:30 */
     eor.w r1, r6, r1
     eor.w r0, r0, r1
-    mvn.w r0, r0                        /* duo_keys.duo:29 */
+    mvn.w r0, r0                        /* duo_keys.duo:31 */
     lsr.w r1, r0, #16
     and.w r3, r1, r0
     and.w r0, r0, lr
@@ -1146,7 +1146,7 @@ duo_reveal.0:
     eor.w r0, r0, r6
     ldr lr, [sp, #8]                    /* spill */
     str r0, [lr, #0]                    /* memory */
-    str lr, [sp, #8]                    /* clear duo_keys.duo:24 */
+    str lr, [sp, #8]                    /* clear duo_keys.duo:26 */
     str lr, [sp, #12]                   /* clear */
     ldm.w sp, {r0, r1, r2, r3}          /* clear */
     ldm.w sp, {r4, r5, r6, r7}          /* clear */
@@ -1176,7 +1176,7 @@ duo_reveal.0:
 duo_keys_reveal_length:
     .cfi_startproc
     DUO_LANDING_PAD
-    push {r0, r1, lr}                   /* control duo_keys.duo:32 */
+    push {r0, r1, lr}                   /* control duo_keys.duo:34 */
     .cfi_def_cfa_offset 12
     .cfi_offset 14, -4
     mrs lr, primask                     /* control */
@@ -1184,7 +1184,7 @@ duo_keys_reveal_length:
     str lr, [sp, #4]                    /* control */
     ldr r3, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
-    ldr r2, [r1, #8]                    /* memory duo_keys.duo:33 */
+    ldr r2, [r1, #8]                    /* memory duo_keys.duo:35 */
     ldr r3, [sp, #0]                    /* clear */
     ldr r3, [r1, #12]                   /* memory */
 duo_reveal.1:
@@ -1193,8 +1193,8 @@ duo_reveal.1:
     and.w r2, r2, #0xff00ff00
     eor.w r2, r3, r2, ror #16
     ror.w r2, r2, #8
-    str r2, [r0, #0]                    /* memory duo_keys.duo:33 */
-    ldr lr, [sp, #4]                    /* clear duo_keys.duo:32 */
+    str r2, [r0, #0]                    /* memory duo_keys.duo:35 */
+    ldr lr, [sp, #4]                    /* clear duo_keys.duo:34 */
     str lr, [sp, #0]                    /* clear */
     orr.w r2, lr, lr                    /* clear */
     orr.w r3, lr, lr                    /* clear */

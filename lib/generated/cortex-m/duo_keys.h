@@ -9,10 +9,12 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_1A0A1C37B41559F2_H
-#define DUO_GENERATED_1A0A1C37B41559F2_H
+#ifndef DUO_GENERATED_79FF000623775524_H
+#define DUO_GENERATED_79FF000623775524_H
 
 #include <stdint.h>
+
+#define DUO_KEYS_PADDED_HEADER 2790873510
 
 #ifdef __cplusplus
 extern "C" {

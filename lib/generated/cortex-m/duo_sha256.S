@@ -24,9 +24,6 @@
 #else
 #define DUO_LANDING_PAD
 #endif
-#if (defined(__PIC__) || defined(__ARM_ROPI)) && !defined(DUO_FIXED_ADDRESS)
-#error "This code from duomask is not position-independent. Define DUO_FIXED_ADDRESS if it runs where it is linked"
-#endif
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -278,13 +275,13 @@ duo_rounds.2:
     str r12, [sp, #60]                  /* spill */
     str r3, [sp, #68]                   /* spill */
     str r7, [sp, #88]                   /* spill */
-    movw lr, #:lower16:duo_table.0      /* control */
-    movt lr, #:upper16:duo_table.0      /* control */
+    movw lr, #:lower16:(duo_table.0 - (9f + 4)) /* control */
+    movt lr, #:upper16:(duo_table.0 - (9f + 4)) /* control */
+    9: add lr, lr, pc                   /* control */
     str lr, [sp, #76]                   /* spill */
     mov.w lr, #64                       /* control */
     ldr r0, [sp, #44]                   /* spill */
     ldr r1, [sp, #24]                   /* spill */
-    nop                                 /* clear */
     mov.w lr, #32                       /* control */
     str lr, [sp, #20]                   /* control */
     mov.w lr, #3                        /* control */
@@ -808,9 +805,9 @@ duo_rounds.2:
 
 /* duo_sha256_compress(inout state: [u32; 8], public data: [u32; 16]), 72 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 25187 modelled cycles, 532 stack bytes, 2770 code bytes
+ * 25188 modelled cycles, 532 stack bytes, 2770 code bytes
  * interrupts wait for at most 760 modelled cycles
- * 23850 instructions run: 15992 logic, 3319 clear, 2917 spill, 1006 control, 616 memory
+ * 23850 instructions run: 15992 logic, 3318 clear, 2917 spill, 1007 control, 616 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sha256_compress, "0x20000006", %progbits
@@ -1097,13 +1094,13 @@ duo_rounds.4:
     str r12, [sp, #60]                  /* spill */
     str r3, [sp, #68]                   /* spill */
     str r7, [sp, #84]                   /* spill */
-    movw lr, #:lower16:duo_table.0      /* control */
-    movt lr, #:upper16:duo_table.0      /* control */
+    movw lr, #:lower16:(duo_table.0 - (9f + 4)) /* control */
+    movt lr, #:upper16:(duo_table.0 - (9f + 4)) /* control */
+    9: add lr, lr, pc                   /* control */
     str lr, [sp, #80]                   /* spill */
     mov.w lr, #64                       /* control */
     ldr r0, [sp, #44]                   /* spill */
     ldr r1, [sp, #24]                   /* spill */
-    nop                                 /* clear */
     mov.w lr, #32                       /* control */
     str lr, [sp, #20]                   /* control */
     mov.w lr, #3                        /* control */
@@ -1642,9 +1639,9 @@ duo_rounds.4:
 
 /* duo_sha256_compress_secret(inout state: [u32; 8], secret: [u32; 16], public data: [u32; 16]), 136 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 32741 modelled cycles, 788 stack bytes, 3410 code bytes
+ * 32742 modelled cycles, 788 stack bytes, 3410 code bytes
  * interrupts wait for at most 890 modelled cycles
- * 31204 instructions run: 21512 logic, 4593 clear, 2915 spill, 1152 control, 1032 memory
+ * 31204 instructions run: 21512 logic, 4592 clear, 2915 spill, 1153 control, 1032 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sha256_compress, "0x20000006", %progbits, unique, 6

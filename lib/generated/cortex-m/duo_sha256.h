@@ -31,9 +31,9 @@ void duo_sha256_start(uint32_t *state, const uint32_t *random);
 
 /* duo_sha256_compress(inout state: [u32; 8], public data: [u32; 16]), 72 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 25187 modelled cycles, 532 stack bytes, 2770 code bytes
+ * 25188 modelled cycles, 532 stack bytes, 2770 code bytes
  * interrupts wait for at most 760 modelled cycles
- * 23850 instructions run: 15992 logic, 3319 clear, 2917 spill, 1006 control, 616 memory
+ * 23850 instructions run: 15992 logic, 3318 clear, 2917 spill, 1007 control, 616 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sha256_compress(uint32_t *state, const uint32_t *data, const uint32_t *random);
@@ -43,9 +43,9 @@ void duo_sha256_compress(uint32_t *state, const uint32_t *data, const uint32_t *
 
 /* duo_sha256_compress_secret(inout state: [u32; 8], secret: [u32; 16], public data: [u32; 16]), 136 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 32741 modelled cycles, 788 stack bytes, 3410 code bytes
+ * 32742 modelled cycles, 788 stack bytes, 3410 code bytes
  * interrupts wait for at most 890 modelled cycles
- * 31204 instructions run: 21512 logic, 4593 clear, 2915 spill, 1152 control, 1032 memory
+ * 31204 instructions run: 21512 logic, 4592 clear, 2915 spill, 1153 control, 1032 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sha256_compress_secret(uint32_t *state, const uint32_t *secret, const uint32_t *data, const uint32_t *random);

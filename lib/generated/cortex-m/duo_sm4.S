@@ -24,9 +24,6 @@
 #else
 #define DUO_LANDING_PAD
 #endif
-#if (defined(__PIC__) || defined(__ARM_ROPI)) && !defined(DUO_FIXED_ADDRESS)
-#error "This code from duomask is not position-independent. Define DUO_FIXED_ADDRESS if it runs where it is linked"
-#endif
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -98,9 +95,9 @@
 
 /* duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 35 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 9866 modelled cycles, 172 stack bytes, 2820 code bytes
- * interrupts wait for at most 656 modelled cycles
- * 9462 instructions run: 5972 logic, 1244 spill, 1210 control, 865 clear, 171 memory
+ * 9835 modelled cycles, 172 stack bytes, 2816 code bytes
+ * interrupts wait for at most 655 modelled cycles
+ * 9446 instructions run: 5972 logic, 1244 spill, 1227 control, 832 clear, 171 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_expand, "0x20000006", %progbits
@@ -222,15 +219,15 @@ duo_sm4_expand:
     orr.w lr, lr, lr                    /* clear */
     str r7, [sp, #32]                   /* spill */
     str r4, [sp, #48]                   /* spill */
-    movw r9, #:lower16:duo_table.0      /* control */
-    movt r9, #:upper16:duo_table.0      /* control */
+    movw r9, #:lower16:(duo_table.0 - (9f + 4)) /* control */
+    movt r9, #:upper16:(duo_table.0 - (9f + 4)) /* control */
+    9: add r9, r9, pc                   /* control */
     str r9, [sp, #24]                   /* spill */
     mov.w lr, #0                        /* control */
     str lr, [sp, #52]                   /* spill */
     mov.w r0, #16                       /* control */
-    orr.w r3, lr, lr                    /* clear */
     ldr r3, [sp, #12]                   /* spill */
-    nop                                 /* clear */
+    orr.w r4, lr, lr                    /* clear */
     movw r4, #0xcccc                    /* control */
     movw r5, #15                        /* control */
     movt r5, #0xf000                    /* control */
@@ -536,13 +533,13 @@ duo_sm4_expand:
     and.w r2, r2, #0xaa00aa
     eor.w r4, r4, r2                    /* tower.duo:30 */
     eor.w r2, r4, r2, lsl #7
+    eor.w r4, r2, r2, lsr #14           /* tower.duo:29 */
+    and.w r4, r4, r5
+    eor.w r2, r2, r4                    /* tower.duo:30 */
+    eor.w r2, r2, r4, lsl #14
     ldr r4, [sp, #44]                   /* spill schedule.duo:31 */
     ldr r12, [sp, #32]                  /* spill */
     str r6, [sp, #128]                  /* spill schedule.duo:32 */
-    eor.w r6, r2, r2, lsr #14           /* tower.duo:29 */
-    and.w r6, r6, r5
-    eor.w r2, r2, r6                    /* tower.duo:30 */
-    eor.w r2, r2, r6, lsl #14
     eor.w r6, r12, r2                   /* schedule.duo:31 */
     eor.w r6, r6, r2, ror #19
     eor.w r6, r6, r2, ror #9
@@ -552,15 +549,15 @@ duo_sm4_expand:
     ldr r12, [sp, #48]                  /* spill */
     ldr r4, [sp, #52]                   /* spill schedule.duo:29 */
     str r6, [sp, #84]                   /* spill schedule.duo:32 */
-    orr.w lr, lr, lr                    /* clear schedule.duo:31 */
-    eor.w r6, r12, r2
-    eor.w r6, r6, r2, ror #19
-    eor.w r2, r6, r2, ror #9
     lsl.w lr, r4, #1                    /* control schedule.duo:29 */
     add.w r6, r4, #1                    /* control schedule.duo:27 */
+    movw r4, #:lower16:(duo_table.1 - (9f + 4)) /* control schedule.duo:32 */
+    movt r4, #:upper16:(duo_table.1 - (9f + 4)) /* control */
+    9: add r4, r4, pc                   /* control */
+    eor.w r12, r12, r2                  /* schedule.duo:31 */
+    eor.w r12, r12, r2, ror #19
+    eor.w r2, r12, r2, ror #9
     and.w r12, lr, #7                   /* control schedule.duo:32 */
-    movw r4, #:lower16:duo_table.1      /* control */
-    movt r4, #:upper16:duo_table.1      /* control */
     add.w r12, r4, r12, lsl #2          /* control */
     add.w lr, lr, #1                    /* control schedule.duo:29 */
     and.w lr, lr, #7                    /* control schedule.duo:32 */
@@ -646,7 +643,6 @@ duo_sm4_expand:
     and.w r5, r4, r1, ror #4            /* tower.duo:20 */
     ldr r12, [sp, #96]                  /* spill */
     ldr r6, [sp, #100]                  /* spill tower.duo:63 */
-    nop                                 /* clear */
     eor.w r11, r4, r4, ror #8           /* tower.duo:75 */
     eor.w r2, r5, r2                    /* tower.duo:20 */
     and.w r4, r4, r0, ror #4

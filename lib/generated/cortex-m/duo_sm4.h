@@ -22,9 +22,9 @@ extern "C" {
 
 /* duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 35 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 9866 modelled cycles, 172 stack bytes, 2820 code bytes
- * interrupts wait for at most 656 modelled cycles
- * 9462 instructions run: 5972 logic, 1244 spill, 1210 control, 865 clear, 171 memory
+ * 9835 modelled cycles, 172 stack bytes, 2816 code bytes
+ * interrupts wait for at most 655 modelled cycles
+ * 9446 instructions run: 5972 logic, 1244 spill, 1227 control, 832 clear, 171 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);

@@ -20,7 +20,7 @@
     .popsection
 #endif
 #if (defined(__PIC__) || defined(__ARM_ROPI)) && !defined(DUO_FIXED_ADDRESS)
-#error "This code from duomask is not position-independent. Define DUO_FIXED_ADDRESS if it runs where it is linked"
+#error "Armv6-M code with tables is not position-independent. Define DUO_FIXED_ADDRESS if it runs where it is linked"
 #endif
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no

@@ -101,7 +101,7 @@ duo_call.\hook:
     .type duo_keys_import_1, %function
 duo_keys_import_1:
     .cfi_startproc
-    push {r0, r1, r4, r7, lr}           /* control duo_keys.duo:7 */
+    push {r0, r1, r4, r7, lr}           /* control duo_keys.duo:9 */
     .cfi_def_cfa_offset 20
     .cfi_offset 14, -4
     .cfi_offset 4, -12
@@ -115,12 +115,12 @@ duo_keys_import_1:
     ldrb r4, [r1, #0]                   /* memory */
     ldr r1, [r3, #0]                    /* memory */
     eors r4, r4, r1                     /* stored.duo:11 */
-    ldrb r3, [r2, #0]                   /* memory duo_keys.duo:7 */
+    ldrb r3, [r2, #0]                   /* memory duo_keys.duo:9 */
     str r7, [r0, #0]                    /* clear */
     str r4, [r0, #0]                    /* memory */
     cmp r7, r7                          /* clear stored.duo:11 */
     eors r3, r3, r1
-    str r7, [r0, #4]                    /* clear duo_keys.duo:7 */
+    str r7, [r0, #4]                    /* clear duo_keys.duo:9 */
     str r3, [r0, #4]                    /* memory */
     ldr r7, [sp, #4]                    /* clear */
     str r7, [sp, #0]                    /* clear */
@@ -149,7 +149,7 @@ duo_keys_import_1:
     .type duo_keys_import_2, %function
 duo_keys_import_2:
     .cfi_startproc
-    push {r0, r1, r4, r5, r7, lr}       /* control duo_keys.duo:8 */
+    push {r0, r1, r4, r5, r7, lr}       /* control duo_keys.duo:10 */
     .cfi_def_cfa_offset 24
     .cfi_offset 14, -4
     .cfi_offset 4, -16
@@ -172,13 +172,13 @@ duo_keys_import_2:
     ldrb r4, [r2, #0]                   /* memory */
     ldr r2, [r3, #0]                    /* memory */
     eors r5, r5, r2                     /* stored.duo:11 */
-    str r7, [r0, #0]                    /* clear duo_keys.duo:8 */
+    str r7, [r0, #0]                    /* clear duo_keys.duo:10 */
     str r5, [r0, #0]                    /* memory */
     cmp r7, r7                          /* clear */
     lsls r1, r1, #8
     eors r4, r4, r1
     eors r4, r4, r2                     /* stored.duo:11 */
-    str r7, [r0, #4]                    /* clear duo_keys.duo:8 */
+    str r7, [r0, #4]                    /* clear duo_keys.duo:10 */
     str r4, [r0, #4]                    /* memory */
     ldr r7, [sp, #4]                    /* clear */
     str r7, [sp, #0]                    /* clear */
@@ -208,7 +208,7 @@ duo_keys_import_2:
     .type duo_keys_import_3, %function
 duo_keys_import_3:
     .cfi_startproc
-    push {r0, r1, r4, r5, r6, r7, lr}   /* control duo_keys.duo:9 */
+    push {r0, r1, r4, r5, r6, r7, lr}   /* control duo_keys.duo:11 */
     .cfi_def_cfa_offset 28
     .cfi_offset 14, -4
     .cfi_offset 4, -20
@@ -239,14 +239,14 @@ duo_keys_import_3:
     ldrb r6, [r2, #2]                   /* memory */
     ldr r2, [r3, #0]                    /* memory */
     eors r5, r5, r2                     /* stored.duo:11 */
-    lsls r1, r1, #8                     /* duo_keys.duo:9 */
+    lsls r1, r1, #8                     /* duo_keys.duo:11 */
     eors r4, r4, r1
     lsls r1, r6, #16
     eors r4, r4, r1
     str r7, [r0, #0]                    /* clear */
     str r5, [r0, #0]                    /* memory */
     eors r4, r4, r2                     /* stored.duo:11 */
-    str r7, [r0, #4]                    /* clear duo_keys.duo:9 */
+    str r7, [r0, #4]                    /* clear duo_keys.duo:11 */
     str r4, [r0, #4]                    /* memory */
     ldr r7, [sp, #4]                    /* clear */
     str r7, [sp, #0]                    /* clear */
@@ -277,7 +277,7 @@ duo_keys_import_3:
     .type duo_keys_export_1, %function
 duo_keys_export_1:
     .cfi_startproc
-    push {r0, r1, r2, r3, r4, r7, lr}   /* control duo_keys.duo:12 */
+    push {r0, r1, r2, r3, r4, r7, lr}   /* control duo_keys.duo:14 */
     .cfi_def_cfa_offset 28
     .cfi_offset 14, -4
     .cfi_offset 4, -12
@@ -344,7 +344,7 @@ duo_keys_export_1:
     .type duo_keys_export_2, %function
 duo_keys_export_2:
     .cfi_startproc
-    push {r0, r1, r2, r3, r4, r7, lr}   /* control duo_keys.duo:13 */
+    push {r0, r1, r2, r3, r4, r7, lr}   /* control duo_keys.duo:15 */
     .cfi_def_cfa_offset 28
     .cfi_offset 14, -4
     .cfi_offset 4, -12
@@ -423,7 +423,7 @@ duo_keys_export_2:
     .type duo_keys_export_3, %function
 duo_keys_export_3:
     .cfi_startproc
-    push {r0, r1, r2, r3, r4, r7, lr}   /* control duo_keys.duo:14 */
+    push {r0, r1, r2, r3, r4, r7, lr}   /* control duo_keys.duo:16 */
     .cfi_def_cfa_offset 28
     .cfi_offset 14, -4
     .cfi_offset 4, -12
@@ -512,7 +512,7 @@ duo_keys_export_3:
     .type duo_keys_export_4, %function
 duo_keys_export_4:
     .cfi_startproc
-    push {r0, r1, r2, r3, r4, r7, lr}   /* control duo_keys.duo:15 */
+    push {r0, r1, r2, r3, r4, r7, lr}   /* control duo_keys.duo:17 */
     .cfi_def_cfa_offset 28
     .cfi_offset 14, -4
     .cfi_offset 4, -12
@@ -602,7 +602,7 @@ duo_keys_export_4:
     .type duo_keys_move, %function
 duo_keys_move:
     .cfi_startproc
-    push {r0, r1, r2, r3, r4, r5, r7, lr} /* control duo_keys.duo:18 */
+    push {r0, r1, r2, r3, r4, r5, r7, lr} /* control duo_keys.duo:20 */
     .cfi_def_cfa_offset 32
     .cfi_offset 14, -4
     .cfi_offset 4, -16
@@ -614,20 +614,20 @@ duo_keys_move:
     str r7, [sp, #4]                    /* control */
     ldr r5, [sp, #0]                    /* clear */
     adds r4, r7, r7                     /* clear */
-    ldr r4, [r1, #0]                    /* memory duo_keys.duo:19 */
+    ldr r4, [r1, #0]                    /* memory duo_keys.duo:21 */
     ldr r5, [r3, #0]                    /* memory */
     eors r4, r4, r5                     /* stored.duo:11 */
-    str r4, [sp, #8]                    /* spill duo_keys.duo:19 */
+    str r4, [sp, #8]                    /* spill duo_keys.duo:21 */
     ldr r4, [r1, #4]                    /* memory */
     str r2, [sp, #12]                   /* spill */
     ldr r2, [r3, #4]                    /* memory */
     ldr r3, [r1, #8]                    /* memory */
     eors r3, r3, r2                     /* stored.duo:11 */
     eors r4, r4, r5
-    ldr r5, [sp, #0]                    /* clear duo_keys.duo:19 */
+    ldr r5, [sp, #0]                    /* clear duo_keys.duo:21 */
     ldr r5, [r1, #12]                   /* memory */
     eors r5, r5, r2                     /* stored.duo:11 */
-    str r7, [r0, #12]                   /* clear duo_keys.duo:19 */
+    str r7, [r0, #12]                   /* clear duo_keys.duo:21 */
     str r5, [r0, #12]                   /* memory */
     ldr r1, [sp, #12]                   /* spill */
     ldr r2, [r1, #0]                    /* memory */
@@ -641,7 +641,7 @@ duo_keys_move:
     str r3, [r0, #8]                    /* memory */
     str r7, [r0, #4]                    /* clear */
     str r4, [r0, #4]                    /* memory */
-    ldr r7, [sp, #4]                    /* clear duo_keys.duo:18 */
+    ldr r7, [sp, #4]                    /* clear duo_keys.duo:20 */
     str r7, [sp, #0]                    /* clear */
     adds r2, r7, r7                     /* clear */
     adds r3, r7, r7                     /* clear */
@@ -671,7 +671,7 @@ duo_keys_move:
     .type duo_keys_check_padding, %function
 duo_keys_check_padding:
     .cfi_startproc
-    push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_keys.duo:24 */
+    push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_keys.duo:26 */
     .cfi_def_cfa_offset 36
     .cfi_offset 14, -4
     .cfi_offset 4, -20
@@ -727,16 +727,16 @@ duo_keys_check_padding:
     ands r4, r4, r0
     rors r4, r4, r2
     eors r3, r3, r4
-    movs r7, #7                         /* control duo_keys.duo:26 */
+    movs r7, #7                         /* control duo_keys.duo:28 */
     mov r0, r3                          /* spill */
     ands r0, r0, r7
-    movs r2, #7                         /* control duo_keys.duo:27 */
+    movs r2, #7                         /* control duo_keys.duo:29 */
     mvns r2, r2                         /* control */
     ands r3, r3, r2
-    mov r4, r7                          /* spill duo_keys.duo:26 */
+    mov r4, r7                          /* spill duo_keys.duo:28 */
     ands r4, r4, r5
-    ands r5, r5, r2                     /* duo_keys.duo:27 */
-    cmp r7, r7                          /* clear duo_keys.duo:26 */
+    ands r5, r5, r2                     /* duo_keys.duo:29 */
+    cmp r7, r7                          /* clear duo_keys.duo:28 */
     lsls r6, r4, #31
     asrs r6, r6, #31
     cmp r7, r7                          /* clear */
@@ -789,8 +789,8 @@ duo_keys_check_padding:
     str r4, [sp, #36]                   /* spill */
     ldr r4, [r7, #0]                    /* memory */
     eors r2, r2, r4
-    eors r3, r3, r4                     /* duo_keys.duo:27 */
-    eors r6, r6, r4                     /* duo_keys.duo:26 */
+    eors r3, r3, r4                     /* duo_keys.duo:29 */
+    eors r6, r6, r4                     /* duo_keys.duo:28 */
     str r3, [sp, #40]                   /* spill */
     mov r3, r5                          /* spill */
     ands r3, r3, r1
@@ -829,13 +829,13 @@ duo_keys_check_padding:
     orrs r1, r1, r4
     cmp r7, r7                          /* clear */
     ands r4, r4, r2
-    ldr r2, [sp, #24]                   /* spill duo_keys.duo:27 */
+    ldr r2, [sp, #24]                   /* spill duo_keys.duo:29 */
     adds r6, r7, r7                     /* clear */
     ldr r6, [r2, #0]                    /* memory */
-    eors r4, r4, r1                     /* duo_keys.duo:26 */
+    eors r4, r4, r1                     /* duo_keys.duo:28 */
     eors r3, r3, r4
     ands r3, r3, r0
-    movs r1, #83                        /* control duo_keys.duo:27 */
+    movs r1, #83                        /* control duo_keys.duo:29 */
     lsls r1, r1, #9                     /* control */
     adds r1, r1, #89                    /* control */
     lsls r1, r1, #8                     /* control */
@@ -940,12 +940,12 @@ duo_keys_check_padding:
     cmp r7, r7                          /* clear */
     eors r1, r1, r2
     eors r4, r4, r1
-    ldr r1, [sp, #12]                   /* spill duo_keys.duo:28 */
+    ldr r1, [sp, #12]                   /* spill duo_keys.duo:30 */
     adds r0, r7, r7                     /* clear */
     ldr r0, [r1, #0]                    /* memory */
     adds r2, r7, r7                     /* clear */
     lsrs r2, r0, #8
-    ldr r3, [sp, #0]                    /* clear duo_keys.duo:27 */
+    ldr r3, [sp, #0]                    /* clear duo_keys.duo:29 */
     ldr r3, [sp, #20]                   /* spill */
     cmp r7, r7                          /* clear */
     eors r4, r4, r3
@@ -957,9 +957,9 @@ duo_keys_check_padding:
     orrs r3, r3, r6
     cmp r7, r7                          /* clear */
     eors r5, r5, r3
-    adds r3, r7, r7                     /* clear duo_keys.duo:28 */
+    adds r3, r7, r7                     /* clear duo_keys.duo:30 */
     ldr r3, [r1, #8]                    /* memory */
-    str r7, [sp, #0]                    /* clear duo_keys.duo:27 */
+    str r7, [sp, #0]                    /* clear duo_keys.duo:29 */
     str r0, [sp, #36]                   /* spill */
     adds r0, r7, r7                     /* clear */
     ldr r0, [sp, #0]                    /* clear */
@@ -971,7 +971,7 @@ duo_keys_check_padding:
     orrs r4, r4, r0
     cmp r7, r7                          /* clear */
     eors r4, r4, r6
-    adds r6, r7, r7                     /* clear duo_keys.duo:28 */
+    adds r6, r7, r7                     /* clear duo_keys.duo:30 */
     ldr r6, [sp, #0]                    /* clear */
     ldr r6, [r1, #4]                    /* memory */
     adds r0, r7, r7                     /* clear */
@@ -980,9 +980,9 @@ duo_keys_check_padding:
     eors r2, r2, r1
     movs r1, #255                       /* control */
     ands r2, r2, r1
-    cmp r7, r7                          /* clear duo_keys.duo:27 */
+    cmp r7, r7                          /* clear duo_keys.duo:29 */
     eors r5, r5, r4
-    cmp r7, r7                          /* clear duo_keys.duo:28 */
+    cmp r7, r7                          /* clear duo_keys.duo:30 */
     lsrs r4, r3, #8
     ands r4, r4, r1
     str r4, [sp, #12]                   /* spill */
@@ -1372,29 +1372,29 @@ duo_keys_check_padding:
     orrs r4, r4, r3
     cmp r7, r7                          /* clear */
     ands r3, r3, r2
-    lsrs r2, r1, #16                    /* duo_keys.duo:29 */
-    eors r4, r4, r3                     /* duo_keys.duo:28 */
+    lsrs r2, r1, #16                    /* duo_keys.duo:31 */
+    eors r4, r4, r3                     /* duo_keys.duo:30 */
     eors r5, r5, r4
     mov r3, r6                          /* spill */
     ands r3, r3, r5
-    movs r7, #255                       /* control duo_keys.duo:29 */
+    movs r7, #255                       /* control duo_keys.duo:31 */
     lsls r7, r7, #8                     /* control */
     adds r7, r7, #255                   /* control */
     eors r2, r2, r7
-    orrs r6, r6, r0                     /* duo_keys.duo:28 */
-    mov r4, r1                          /* spill duo_keys.duo:29 */
+    orrs r6, r6, r0                     /* duo_keys.duo:30 */
+    mov r4, r1                          /* spill duo_keys.duo:31 */
     ands r4, r4, r7
-    eors r3, r3, r6                     /* duo_keys.duo:28 */
+    eors r3, r3, r6                     /* duo_keys.duo:30 */
     eors r3, r3, r1
     ldr r1, [sp, #48]                   /* spill */
     ands r0, r0, r1
     cmp r7, r7                          /* clear */
     orrs r1, r1, r5
-    mov r5, r4                          /* spill duo_keys.duo:29 */
+    mov r5, r4                          /* spill duo_keys.duo:31 */
     orrs r5, r5, r2
-    eors r1, r1, r0                     /* duo_keys.duo:28 */
+    eors r1, r1, r0                     /* duo_keys.duo:30 */
     eors r3, r3, r1
-    mvns r0, r3                         /* duo_keys.duo:29 */
+    mvns r0, r3                         /* duo_keys.duo:31 */
     lsrs r1, r0, #16
     ands r0, r0, r7
     orrs r2, r2, r0
@@ -1499,7 +1499,7 @@ duo_reveal.0:
     eors r0, r0, r4
     ldr r7, [sp, #8]                    /* spill */
     str r0, [r7, #0]                    /* memory */
-    ldr r7, [sp, #4]                    /* clear duo_keys.duo:24 */
+    ldr r7, [sp, #4]                    /* clear duo_keys.duo:26 */
     str r7, [sp, #0]                    /* clear */
     adds r0, r7, r7                     /* clear */
     adds r1, r7, r7                     /* clear */
@@ -1545,7 +1545,7 @@ duo_reveal.0:
     .type duo_keys_reveal_length, %function
 duo_keys_reveal_length:
     .cfi_startproc
-    push {r0, r1, r7, lr}               /* control duo_keys.duo:32 */
+    push {r0, r1, r7, lr}               /* control duo_keys.duo:34 */
     .cfi_def_cfa_offset 16
     .cfi_offset 14, -4
     .cfi_offset 7, -8
@@ -1555,7 +1555,7 @@ duo_keys_reveal_length:
     str r7, [sp, #4]                    /* control */
     ldr r3, [sp, #0]                    /* clear */
     cmp r7, r7                          /* clear */
-    ldr r2, [r1, #8]                    /* memory duo_keys.duo:33 */
+    ldr r2, [r1, #8]                    /* memory duo_keys.duo:35 */
     ldr r3, [sp, #0]                    /* clear */
     ldr r3, [r1, #12]                   /* memory */
     cmp r7, r7                          /* clear */
@@ -1575,8 +1575,8 @@ duo_reveal.1:
     movs r3, #24                        /* control */
     rors r2, r2, r3
     eors r1, r1, r2
-    str r1, [r0, #0]                    /* memory duo_keys.duo:33 */
-    ldr r7, [sp, #4]                    /* clear duo_keys.duo:32 */
+    str r1, [r0, #0]                    /* memory duo_keys.duo:35 */
+    ldr r7, [sp, #4]                    /* clear duo_keys.duo:34 */
     str r7, [sp, #0]                    /* clear */
     adds r1, r7, r7                     /* clear */
     adds r2, r7, r7                     /* clear */

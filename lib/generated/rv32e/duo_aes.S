@@ -16,9 +16,6 @@
     .popsection
 #endif
     .cfi_sections .debug_frame
-#if (defined(__PIC__) || defined(__ARM_ROPI)) && !defined(DUO_FIXED_ADDRESS)
-#error "This code from duomask is not position-independent. Define DUO_FIXED_ADDRESS if it runs where it is linked"
-#endif
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -927,25 +924,25 @@ duo_store.3:
     lw a4, 20(a2)                       /* memory fixsliced.duo:53 */
     slli a1, a3, 2                      /* control fixsliced.duo:52 */
     slli s0, s0, 2                      /* control schedule.duo:23 */
-    lui a3, %hi(duo_table.1)            /* control */
+    9: auipc a3, %pcrel_hi(duo_table.1) /* control */
     or zero, zero, zero                 /* clear */
-    addi a3, a3, %lo(duo_table.1)       /* control */
+    addi a3, a3, %pcrel_lo(9b)          /* control */
     add s0, a3, s0                      /* control */
     lw a3, 0(s0)                        /* memory fixsliced.duo:59 */
     sw t0, 504(sp)                      /* spill fixsliced.duo:53 */
     .cfi_offset 5, 504
     xor t0, s1, a0
     lw a5, 12(a2)                       /* memory */
-    lui s0, %hi(duo_table.2)            /* control fixsliced.duo:52 */
+    9: auipc s0, %pcrel_hi(duo_table.2) /* control fixsliced.duo:52 */
     or zero, zero, zero                 /* clear */
-    addi s0, s0, %lo(duo_table.2)       /* control */
+    addi s0, s0, %pcrel_lo(9b)          /* control */
     or zero, zero, zero                 /* clear */
     sw t2, 508(sp)                      /* spill */
     add s0, s0, a1                      /* control */
     lw t2, 0(s0)                        /* memory */
-    lui s0, %hi(duo_table.3)            /* control */
+    9: auipc s0, %pcrel_hi(duo_table.3) /* control */
     or zero, zero, zero                 /* clear */
-    addi s0, s0, %lo(duo_table.3)       /* control */
+    addi s0, s0, %pcrel_lo(9b)          /* control */
     or zero, zero, zero                 /* clear */
     add s0, s0, a1                      /* control */
     and t0, t0, t2                      /* fixsliced.duo:53 */
@@ -1188,9 +1185,9 @@ duo_aes128_expand:
     sw a0, 544(sp)                      /* spill */
     addi a2, zero, 10                   /* control */
     addi t0, sp, 560                    /* control */
-    lui t1, %hi(duo_table.0)            /* control */
+    9: auipc t1, %pcrel_hi(duo_table.0) /* control */
     or zero, zero, zero                 /* clear */
-    addi t1, t1, %lo(duo_table.0)       /* control */
+    addi t1, t1, %pcrel_lo(9b)          /* control */
 .Lduo_aes128_expand_2:
     lw t2, 24(t0)                       /* memory schedule.duo:48 */
     lw a0, 0(sp)                        /* clear */
@@ -5477,9 +5474,9 @@ duo_enter.21:
     lw a4, 24(a2)                       /* memory */
     xor a5, a0, a1                      /* fixsliced.duo:35 */
     or zero, zero, zero                 /* clear */
-    lui s1, %hi(duo_table.3)            /* control */
+    9: auipc s1, %pcrel_hi(duo_table.3) /* control */
     or zero, zero, zero                 /* clear */
-    addi s1, s1, %lo(duo_table.3)       /* control */
+    addi s1, s1, %pcrel_lo(9b)          /* control */
     add s0, s1, s0                      /* control */
     lw s1, 0(s0)                        /* memory */
     sw t0, 464(sp)                      /* spill fixsliced.duo:43 */
@@ -8972,9 +8969,9 @@ duo_enter.31:
     slli s0, s0, 2                      /* control fixsliced.duo:35 */
     xor a4, t2, a0
     or zero, zero, zero                 /* clear */
-    lui a5, %hi(duo_table.3)            /* control */
+    9: auipc a5, %pcrel_hi(duo_table.3) /* control */
     or zero, zero, zero                 /* clear */
-    addi a5, a5, %lo(duo_table.3)       /* control */
+    addi a5, a5, %pcrel_lo(9b)          /* control */
     add s0, a5, s0                      /* control */
     xor a5, a1, a3
     lw s1, 0(s0)                        /* memory */
@@ -9550,9 +9547,9 @@ duo_aes192_expand:
     sw a0, 544(sp)                      /* spill */
     addi a2, zero, 8                    /* control */
     addi t0, sp, 560                    /* control */
-    lui t1, %hi(duo_table.0)            /* control */
+    9: auipc t1, %pcrel_hi(duo_table.0) /* control */
     or zero, zero, zero                 /* clear */
-    addi t1, t1, %lo(duo_table.0)       /* control */
+    addi t1, t1, %pcrel_lo(9b)          /* control */
 .Lduo_aes192_expand_2:
     lw t2, 40(t0)                       /* memory schedule.duo:48 */
     lw a0, 0(sp)                        /* clear */
@@ -11318,9 +11315,9 @@ duo_aes256_expand:
     sw a0, 544(sp)                      /* spill */
     addi a2, zero, 7                    /* control */
     addi t0, sp, 560                    /* control */
-    lui t1, %hi(duo_table.0)            /* control */
+    9: auipc t1, %pcrel_hi(duo_table.0) /* control */
     or zero, zero, zero                 /* clear */
-    addi t1, t1, %lo(duo_table.0)       /* control */
+    addi t1, t1, %pcrel_lo(9b)          /* control */
 .Lduo_aes256_expand_2:
     lw t2, 56(t0)                       /* memory schedule.duo:48 */
     lw a0, 0(sp)                        /* clear */

@@ -16,9 +16,6 @@
     .popsection
 #endif
     .cfi_sections .debug_frame
-#if (defined(__PIC__) || defined(__ARM_ROPI)) && !defined(DUO_FIXED_ADDRESS)
-#error "This code from duomask is not position-independent. Define DUO_FIXED_ADDRESS if it runs where it is linked"
-#endif
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -270,9 +267,9 @@ duo_last_rounds.2:
     lw a0, 64(sp)                       /* spill */
     lw t2, 32(sp)                       /* spill */
     lw a1, 72(sp)                       /* spill */
-    lui a3, %hi(duo_table.0)            /* control */
+    9: auipc a3, %pcrel_hi(duo_table.0) /* control */
     or zero, zero, zero                 /* clear */
-    addi a3, a3, %lo(duo_table.0)       /* control */
+    addi a3, a3, %pcrel_lo(9b)          /* control */
 .Lduo_last_rounds.2_1:
     or zero, zero, zero                 /* clear */
     sw t1, 8(sp)                        /* spill */
@@ -1223,9 +1220,9 @@ duo_last_rounds.5:
     lw a0, 64(sp)                       /* spill */
     lw t2, 32(sp)                       /* spill */
     lw a1, 72(sp)                       /* spill */
-    lui a3, %hi(duo_table.0)            /* control */
+    9: auipc a3, %pcrel_hi(duo_table.0) /* control */
     or zero, zero, zero                 /* clear */
-    addi a3, a3, %lo(duo_table.0)       /* control */
+    addi a3, a3, %pcrel_lo(9b)          /* control */
 .Lduo_last_rounds.5_1:
     or zero, zero, zero                 /* clear */
     sw t1, 8(sp)                        /* spill */

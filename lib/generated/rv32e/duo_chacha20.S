@@ -16,9 +16,6 @@
     .popsection
 #endif
     .cfi_sections .debug_frame
-#if (defined(__PIC__) || defined(__ARM_ROPI)) && !defined(DUO_FIXED_ADDRESS)
-#error "This code from duomask is not position-independent. Define DUO_FIXED_ADDRESS if it runs where it is linked"
-#endif
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -1749,9 +1746,9 @@ duo_chacha20_block:
     slli a1, a4, 28
     or a1, a1, a5
     or zero, zero, zero                 /* clear sliced.duo:34 */
-    lui a5, %hi(duo_table.0)            /* control */
+    9: auipc a5, %pcrel_hi(duo_table.0) /* control */
     or zero, zero, zero                 /* clear */
-    addi a5, a5, %lo(duo_table.0)       /* control */
+    addi a5, a5, %pcrel_lo(9b)          /* control */
     or zero, zero, zero                 /* clear */
     add t1, a5, t1                      /* control */
     lw a5, 0(t1)                        /* memory */
@@ -1900,9 +1897,9 @@ duo_chacha20_block:
     slli t2, s1, 30
     or s1, a4, t2
     slli a4, a2, 2                      /* control sliced.duo:36 */
-    lui a3, %hi(duo_table.0)            /* control */
+    9: auipc a3, %pcrel_hi(duo_table.0) /* control */
     or zero, zero, zero                 /* clear */
-    addi a3, a3, %lo(duo_table.0)       /* control */
+    addi a3, a3, %pcrel_lo(9b)          /* control */
     or zero, zero, zero                 /* clear */
     add a4, a3, a4                      /* control */
     lw t2, 0(a4)                        /* memory */
@@ -2563,11 +2560,11 @@ duo_chacha20_small_block:
     lw s0, 104(sp)                      /* spill */
     or t0, zero, zero                   /* clear sliced.duo:33 */
     lw t0, 292(sp)                      /* memory */
-    lui t1, %hi(duo_table.0)            /* control sliced.duo:34 */
+    9: auipc t1, %pcrel_hi(duo_table.0) /* control sliced.duo:34 */
     lw t2, 284(sp)                      /* memory sliced.duo:33 */
     slli a2, s0, 2                      /* control sliced.duo:34 */
     lw s1, 296(sp)                      /* memory sliced.duo:33 */
-    addi t1, t1, %lo(duo_table.0)       /* control sliced.duo:34 */
+    addi t1, t1, %pcrel_lo(9b)          /* control sliced.duo:34 */
     add a2, t1, a2                      /* control */
     or zero, zero, zero                 /* clear */
     lw a0, 0(a2)                        /* memory */
@@ -5752,9 +5749,9 @@ duo_chacha20_xor_batch:
     sw t2, 548(sp)                      /* memory */
     sw s1, 556(sp)                      /* memory */
     addi s0, zero, 3                    /* control */
-    lui a2, %hi(duo_table.1)            /* control */
+    9: auipc a2, %pcrel_hi(duo_table.1) /* control */
     or zero, zero, zero                 /* clear */
-    addi a2, a2, %lo(duo_table.1)       /* control */
+    addi a2, a2, %pcrel_lo(9b)          /* control */
     mv t0, zero                         /* spill */
     addi t1, sp, 260                    /* control */
     mv t2, t1                           /* spill */
@@ -5817,9 +5814,9 @@ duo_chacha20_xor_batch:
 .Lduo_chacha20_xor_batch_5:
     sw s0, 248(sp)                      /* spill */
     addi s0, zero, 4                    /* control */
-    lui a2, %hi(duo_table.2)            /* control */
+    9: auipc a2, %pcrel_hi(duo_table.2) /* control */
     or zero, zero, zero                 /* clear */
-    addi a2, a2, %lo(duo_table.2)       /* control */
+    addi a2, a2, %pcrel_lo(9b)          /* control */
 .Lduo_chacha20_xor_batch_6:
     lw t0, 236(sp)                      /* spill */
     lw s1, 240(sp)                      /* spill */
@@ -5864,9 +5861,9 @@ duo_chacha20_xor_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     addi s0, zero, 4                    /* control */
-    lui a2, %hi(duo_table.2)            /* control */
+    9: auipc a2, %pcrel_hi(duo_table.2) /* control */
     or zero, zero, zero                 /* clear */
-    addi a2, a2, %lo(duo_table.2)       /* control */
+    addi a2, a2, %pcrel_lo(9b)          /* control */
 .Lduo_chacha20_xor_batch_7:
     lw t0, 236(sp)                      /* spill */
     lw s1, 240(sp)                      /* spill */
@@ -5918,9 +5915,9 @@ duo_chacha20_xor_batch:
     nop                                 /* clear */
     addi s0, zero, 3                    /* control */
     addi a2, sp, 260                    /* control */
-    lui t0, %hi(duo_table.3)            /* control */
+    9: auipc t0, %pcrel_hi(duo_table.3) /* control */
     or zero, zero, zero                 /* clear */
-    addi t0, t0, %lo(duo_table.3)       /* control */
+    addi t0, t0, %pcrel_lo(9b)          /* control */
     mv t1, zero                         /* spill */
 .Lduo_chacha20_xor_batch_8:
     addi t2, a2, 128                    /* control bitsliced.duo:77 */
@@ -6006,9 +6003,9 @@ duo_chacha20_xor_batch:
     addi s0, zero, 4                    /* control */
     lw a2, 232(sp)                      /* spill */
     lw t0, 228(sp)                      /* spill */
-    lui t1, %hi(duo_table.3)            /* control */
+    9: auipc t1, %pcrel_hi(duo_table.3) /* control */
     or zero, zero, zero                 /* clear */
-    addi t1, t1, %lo(duo_table.3)       /* control */
+    addi t1, t1, %pcrel_lo(9b)          /* control */
     mv t2, zero                         /* spill */
 .Lduo_chacha20_xor_batch_9:
     mv a3, zero                         /* clear */

@@ -109,7 +109,7 @@ duo_call.leave:
     .type duo_keys_import_1, %function
 duo_keys_import_1:
     .cfi_startproc
-    addi sp, sp, -12                    /* control duo_keys.duo:7 */
+    addi sp, sp, -12                    /* control duo_keys.duo:9 */
     .cfi_def_cfa_offset 12
     sw ra, 8(sp)                        /* control */
     .cfi_offset 1, -4
@@ -126,7 +126,7 @@ duo_keys_import_1:
     xor t0, t0, t1                      /* stored.duo:11 */
     or zero, zero, zero                 /* clear */
     xor t1, a1, t1
-    sw zero, 0(a0)                      /* clear duo_keys.duo:7 */
+    sw zero, 0(a0)                      /* clear duo_keys.duo:9 */
     sw t0, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw t1, 4(a0)                        /* memory */
@@ -162,7 +162,7 @@ duo_keys_import_1:
     .type duo_keys_import_2, %function
 duo_keys_import_2:
     .cfi_startproc
-    addi sp, sp, -16                    /* control duo_keys.duo:8 */
+    addi sp, sp, -16                    /* control duo_keys.duo:10 */
     .cfi_def_cfa_offset 16
     sw s0, 8(sp)                        /* control */
     .cfi_offset 8, -8
@@ -188,10 +188,10 @@ duo_keys_import_2:
     slli t1, t1, 8
     xor t0, t0, t1
     xor t0, t0, a1                      /* stored.duo:11 */
-    slli t2, a3, 8                      /* duo_keys.duo:8 */
+    slli t2, a3, 8                      /* duo_keys.duo:10 */
     xor a3, a4, t2
     xor a1, a3, a1                      /* stored.duo:11 */
-    sw zero, 0(a0)                      /* clear duo_keys.duo:8 */
+    sw zero, 0(a0)                      /* clear duo_keys.duo:10 */
     sw t0, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw a1, 4(a0)                        /* memory */
@@ -231,7 +231,7 @@ duo_keys_import_2:
     .type duo_keys_import_3, %function
 duo_keys_import_3:
     .cfi_startproc
-    addi sp, sp, -16                    /* control duo_keys.duo:9 */
+    addi sp, sp, -16                    /* control duo_keys.duo:11 */
     .cfi_def_cfa_offset 16
     sw s0, 8(sp)                        /* control */
     .cfi_offset 8, -8
@@ -264,11 +264,11 @@ duo_keys_import_3:
     slli t2, t2, 16
     xor t0, t0, t2
     xor t2, t0, t1                      /* stored.duo:11 */
-    slli a3, a3, 16                     /* duo_keys.duo:9 */
+    slli a3, a3, 16                     /* duo_keys.duo:11 */
     xor a1, a4, a1
     xor a1, a1, a3
     xor t0, a1, t1                      /* stored.duo:11 */
-    sw zero, 0(a0)                      /* clear duo_keys.duo:9 */
+    sw zero, 0(a0)                      /* clear duo_keys.duo:11 */
     sw t2, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw t0, 4(a0)                        /* memory */
@@ -308,7 +308,7 @@ duo_keys_import_3:
     .type duo_keys_export_1, %function
 duo_keys_export_1:
     .cfi_startproc
-    addi sp, sp, -20                    /* control duo_keys.duo:12 */
+    addi sp, sp, -20                    /* control duo_keys.duo:14 */
     .cfi_def_cfa_offset 20
     sw ra, 16(sp)                       /* control */
     .cfi_offset 1, -4
@@ -380,7 +380,7 @@ duo_keys_export_1:
     .type duo_keys_export_2, %function
 duo_keys_export_2:
     .cfi_startproc
-    addi sp, sp, -24                    /* control duo_keys.duo:13 */
+    addi sp, sp, -24                    /* control duo_keys.duo:15 */
     .cfi_def_cfa_offset 24
     sw s0, 16(sp)                       /* control */
     .cfi_offset 8, -8
@@ -468,7 +468,7 @@ duo_keys_export_2:
     .type duo_keys_export_3, %function
 duo_keys_export_3:
     .cfi_startproc
-    addi sp, sp, -24                    /* control duo_keys.duo:14 */
+    addi sp, sp, -24                    /* control duo_keys.duo:16 */
     .cfi_def_cfa_offset 24
     sw s0, 16(sp)                       /* control */
     .cfi_offset 8, -8
@@ -568,7 +568,7 @@ duo_keys_export_3:
     .type duo_keys_export_4, %function
 duo_keys_export_4:
     .cfi_startproc
-    addi sp, sp, -24                    /* control duo_keys.duo:15 */
+    addi sp, sp, -24                    /* control duo_keys.duo:17 */
     .cfi_def_cfa_offset 24
     sw s0, 16(sp)                       /* control */
     .cfi_offset 8, -8
@@ -668,7 +668,7 @@ duo_keys_export_4:
     .type duo_keys_move, %function
 duo_keys_move:
     .cfi_startproc
-    addi sp, sp, -20                    /* control duo_keys.duo:18 */
+    addi sp, sp, -20                    /* control duo_keys.duo:20 */
     .cfi_def_cfa_offset 20
     sw s0, 8(sp)                        /* control */
     .cfi_offset 8, -12
@@ -687,7 +687,7 @@ duo_keys_move:
     or s0, zero, zero                   /* clear */
     or s1, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
-    lw t0, 0(a1)                        /* memory duo_keys.duo:19 */
+    lw t0, 0(a1)                        /* memory duo_keys.duo:21 */
     lw t1, 0(a3)                        /* memory */
     lw s1, 4(a1)                        /* memory */
     lw a4, 8(a1)                        /* memory */
@@ -699,7 +699,7 @@ duo_keys_move:
     xor a4, a4, t2
     xor t1, s1, t1
     xor s1, a3, t2
-    xor t0, t0, a1                      /* duo_keys.duo:19 */
+    xor t0, t0, a1                      /* duo_keys.duo:21 */
     xor a1, a4, a5
     sw zero, 0(a0)                      /* clear */
     sw t0, 0(a0)                        /* memory */
@@ -709,7 +709,7 @@ duo_keys_move:
     sw a1, 8(a0)                        /* memory */
     sw zero, 12(a0)                     /* clear */
     sw s1, 12(a0)                       /* memory */
-    lw ra, 4(sp)                        /* clear duo_keys.duo:18 */
+    lw ra, 4(sp)                        /* clear duo_keys.duo:20 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -749,7 +749,7 @@ duo_keys_move:
     .type duo_keys_check_padding, %function
 duo_keys_check_padding:
     .cfi_startproc
-    addi sp, sp, -56                    /* control duo_keys.duo:24 */
+    addi sp, sp, -56                    /* control duo_keys.duo:26 */
     .cfi_def_cfa_offset 56
     sw s0, 44(sp)                       /* control */
     .cfi_offset 8, -12
@@ -785,7 +785,7 @@ duo_keys_check_padding:
     srli a5, t2, 8
     slli t2, t2, 24
     or t2, a5, t2
-    sw a0, 8(sp)                        /* spill duo_keys.duo:26 */
+    sw a0, 8(sp)                        /* spill duo_keys.duo:28 */
     and a0, t1, s1                      /* words.duo:4 */
     srli s1, a0, 8
     slli a0, a0, 24
@@ -797,14 +797,14 @@ duo_keys_check_padding:
     slli t0, t0, 8
     or t0, a5, t0
     xor t0, t2, t0
-    andi a5, t0, 7                      /* duo_keys.duo:26 */
+    andi a5, t0, 7                      /* duo_keys.duo:28 */
     slli t2, a5, 29
     and s1, t1, s1                      /* words.duo:4 */
     srli t1, s1, 24
     slli s1, s1, 8
     or t1, t1, s1
     xor a0, a0, t1
-    lui s1, 0xaaccf                     /* control duo_keys.duo:26 */
+    lui s1, 0xaaccf                     /* control duo_keys.duo:28 */
     srai t2, t2, 31
     addi t1, s1, -272                   /* control */
     and t2, t2, t1
@@ -837,8 +837,8 @@ duo_keys_check_padding:
     or zero, zero, zero                 /* clear */
     xor s1, s1, a3
     xor s1, t2, s1
-    lw a3, 0(a1)                        /* memory duo_keys.duo:27 */
-    slli a5, a5, 31                     /* duo_keys.duo:26 */
+    lw a3, 0(a1)                        /* memory duo_keys.duo:29 */
+    slli a5, a5, 31                     /* duo_keys.duo:28 */
     srai a5, a5, 31
     or zero, zero, zero                 /* clear */
     slli t2, a0, 30
@@ -858,15 +858,15 @@ duo_keys_check_padding:
     xor t0, t0, a5
     srai a5, a0, 31
     and t2, t2, a5
-    lui s1, 0xa6596                     /* control duo_keys.duo:27 */
-    andi a0, t1, 255                    /* duo_keys.duo:26 */
+    lui s1, 0xa6596                     /* control duo_keys.duo:29 */
+    andi a0, t1, 255                    /* duo_keys.duo:28 */
     or a4, a4, a5
     xor t2, a4, t2
     xor t0, t0, t2
-    addi t2, s1, -1626                  /* control duo_keys.duo:27 */
+    addi t2, s1, -1626                  /* control duo_keys.duo:29 */
     xor s1, a3, t2
-    andi t0, t0, 255                    /* duo_keys.duo:26 */
-    xori a3, t0, 255                    /* duo_keys.duo:27 */
+    andi t0, t0, 255                    /* duo_keys.duo:28 */
+    xori a3, t0, 255                    /* duo_keys.duo:29 */
     srli a4, a3, 4
     and t2, a4, a3
     andi a3, a3, 15
@@ -939,17 +939,17 @@ duo_keys_check_padding:
     lw a4, 0(sp)                        /* clear */
     lw a4, 12(sp)                       /* spill */
     or t1, a5, t1
-    lw a0, 0(sp)                        /* clear duo_keys.duo:28 */
+    lw a0, 0(sp)                        /* clear duo_keys.duo:30 */
     lw a0, 0(a2)                        /* memory */
-    or zero, zero, zero                 /* clear duo_keys.duo:27 */
+    or zero, zero, zero                 /* clear duo_keys.duo:29 */
     andi a4, a4, -8
     xor a3, a4, a1
     and a4, a5, a3
     or s1, a3, s1
     xor t2, s1, t2
-    lw a1, 8(a2)                        /* memory duo_keys.duo:28 */
-    xor t2, a5, t2                      /* duo_keys.duo:27 */
-    lw a3, 4(a2)                        /* memory duo_keys.duo:28 */
+    lw a1, 8(a2)                        /* memory duo_keys.duo:30 */
+    xor t2, a5, t2                      /* duo_keys.duo:29 */
+    lw a3, 4(a2)                        /* memory duo_keys.duo:30 */
     or s1, zero, zero                   /* clear */
     lw s1, 12(a2)                       /* memory */
     lw a2, 20(sp)                       /* spill */
@@ -961,11 +961,11 @@ duo_keys_check_padding:
     sw t0, 12(sp)                       /* spill */
     lw a3, 4(a2)                        /* memory */
     slli t0, t0, 6
-    or zero, zero, zero                 /* clear duo_keys.duo:27 */
+    or zero, zero, zero                 /* clear duo_keys.duo:29 */
     xor t1, t1, a4
-    andi a4, a3, 255                    /* duo_keys.duo:28 */
-    xor a3, t2, t1                      /* duo_keys.duo:27 */
-    andi t0, t0, 255                    /* duo_keys.duo:28 */
+    andi a4, a3, 255                    /* duo_keys.duo:30 */
+    xor a3, t2, t1                      /* duo_keys.duo:29 */
+    andi t0, t0, 255                    /* duo_keys.duo:30 */
     srli t1, a0, 8
     slli t2, a1, 24
     xor t2, t1, t2
@@ -1254,12 +1254,12 @@ duo_keys_check_padding:
     or a3, s1, a3
     and a0, a1, s1
     xor s1, a0, a3
-    lui a2, 16                          /* control duo_keys.duo:29 */
-    xor t1, t0, t2                      /* duo_keys.duo:28 */
+    lui a2, 16                          /* control duo_keys.duo:31 */
+    xor t1, t0, t2                      /* duo_keys.duo:30 */
     xor a3, t1, a4
-    addi a2, a2, -1                     /* control duo_keys.duo:29 */
-    xor s1, a3, s1                      /* duo_keys.duo:28 */
-    not s1, s1                          /* duo_keys.duo:29 */
+    addi a2, a2, -1                     /* control duo_keys.duo:31 */
+    xor s1, a3, s1                      /* duo_keys.duo:30 */
+    not s1, s1                          /* duo_keys.duo:31 */
     and t0, s1, a2
     srli t1, s1, 16
     and t2, a2, a4
@@ -1345,7 +1345,7 @@ duo_keys_check_padding:
 duo_reveal.0:
     xor t0, a3, a5
     sw t0, 0(a2)                        /* memory */
-    lw ra, 4(sp)                        /* clear duo_keys.duo:24 */
+    lw ra, 4(sp)                        /* clear duo_keys.duo:26 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -1395,7 +1395,7 @@ duo_reveal.0:
     .type duo_keys_reveal_length, %function
 duo_keys_reveal_length:
     .cfi_startproc
-    addi sp, sp, -16                    /* control duo_keys.duo:32 */
+    addi sp, sp, -16                    /* control duo_keys.duo:34 */
     .cfi_def_cfa_offset 16
     sw s0, 8(sp)                        /* control */
     .cfi_offset 8, -8
@@ -1412,13 +1412,13 @@ duo_keys_reveal_length:
     or s0, zero, zero                   /* clear */
     or a3, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
-    lw t0, 8(a1)                        /* memory duo_keys.duo:33 */
+    lw t0, 8(a1)                        /* memory duo_keys.duo:35 */
     lw t1, 0(sp)                        /* clear */
     lw t1, 12(a1)                       /* memory */
     lui a2, 4080                        /* control words.duo:4 */
     addi a2, a2, 255                    /* control */
 duo_reveal.1:
-    xor t0, t0, t1                      /* duo_keys.duo:33 */
+    xor t0, t0, t1                      /* duo_keys.duo:35 */
     and a1, t0, a2                      /* words.duo:4 */
     srli t1, a1, 8
     slli a1, a1, 24
@@ -1430,8 +1430,8 @@ duo_reveal.1:
     slli t0, t0, 8
     or t0, a1, t0
     xor t0, t1, t0
-    sw t0, 0(a0)                        /* memory duo_keys.duo:33 */
-    lw ra, 4(sp)                        /* clear duo_keys.duo:32 */
+    sw t0, 0(a0)                        /* memory duo_keys.duo:35 */
+    lw ra, 4(sp)                        /* clear duo_keys.duo:34 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */

@@ -16,9 +16,6 @@
     .popsection
 #endif
     .cfi_sections .debug_frame
-#if (defined(__PIC__) || defined(__ARM_ROPI)) && !defined(DUO_FIXED_ADDRESS)
-#error "This code from duomask is not position-independent. Define DUO_FIXED_ADDRESS if it runs where it is linked"
-#endif
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -340,9 +337,9 @@ duo_rounds.2:
     sw s0, 76(sp)                       /* spill */
     sw a2, 80(sp)                       /* spill */
     addi s0, zero, 64                   /* control */
-    lui a2, %hi(duo_table.0)            /* control */
+    9: auipc a2, %pcrel_hi(duo_table.0) /* control */
     or zero, zero, zero                 /* clear */
-    addi a2, a2, %lo(duo_table.0)       /* control */
+    addi a2, a2, %pcrel_lo(9b)          /* control */
 .Lduo_rounds.2_1:
     or zero, zero, zero                 /* clear compression.duo:27 */
     srli t0, t1, 6
@@ -1350,9 +1347,9 @@ duo_rounds.4:
     sw a5, 72(sp)                       /* spill */
     or zero, zero, zero                 /* clear */
     sw a2, 80(sp)                       /* spill */
-    lui a2, %hi(duo_table.0)            /* control */
+    9: auipc a2, %pcrel_hi(duo_table.0) /* control */
     or zero, zero, zero                 /* clear */
-    addi a2, a2, %lo(duo_table.0)       /* control */
+    addi a2, a2, %pcrel_lo(9b)          /* control */
     sw a2, 76(sp)                       /* spill */
     addi a2, zero, 64                   /* control */
 .Lduo_rounds.4_1:

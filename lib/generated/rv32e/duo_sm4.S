@@ -16,9 +16,6 @@
     .popsection
 #endif
     .cfi_sections .debug_frame
-#if (defined(__PIC__) || defined(__ARM_ROPI)) && !defined(DUO_FIXED_ADDRESS)
-#error "This code from duomask is not position-independent. Define DUO_FIXED_ADDRESS if it runs where it is linked"
-#endif
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -269,9 +266,9 @@ duo_sm4_expand:
     addi a2, zero, 16                   /* control */
     lw t0, 28(sp)                       /* spill */
     lw t2, 20(sp)                       /* spill */
-    lui s1, %hi(duo_table.0)            /* control */
+    9: auipc s1, %pcrel_hi(duo_table.0) /* control */
     or zero, zero, zero                 /* clear */
-    addi s1, s1, %lo(duo_table.0)       /* control */
+    addi s1, s1, %pcrel_lo(9b)          /* control */
     or zero, zero, zero                 /* clear */
     lui a0, 2720                        /* control */
     addi a0, a0, 170                    /* control */
@@ -874,7 +871,7 @@ duo_sm4_expand:
     lw t0, 76(sp)                       /* spill */
     sw t1, 188(sp)                      /* spill */
     or zero, zero, zero                 /* clear */
-    lui t1, %hi(duo_table.1)            /* control */
+    9: auipc t1, %pcrel_hi(duo_table.1) /* control */
     or zero, zero, zero                 /* clear */
     sw t2, 8(sp)                        /* spill */
     sw a5, 16(sp)                       /* spill */
@@ -895,7 +892,7 @@ duo_sm4_expand:
     lw a5, 16(sp)                       /* spill */
     lw s1, 12(sp)                       /* spill */
     lw a1, 40(sp)                       /* spill */
-    addi t1, t1, %lo(duo_table.1)       /* control */
+    addi t1, t1, %pcrel_lo(9b)          /* control */
     or zero, zero, zero                 /* clear */
     add a0, t1, a0                      /* control */
     lw t1, 0(a0)                        /* memory */
@@ -1268,9 +1265,9 @@ duo_sm4_expand:
     lw a1, 20(sp)                       /* spill */
     slli s1, s1, 2                      /* control */
     or zero, zero, zero                 /* clear */
-    lui a4, %hi(duo_table.1)            /* control */
+    9: auipc a4, %pcrel_hi(duo_table.1) /* control */
     or zero, zero, zero                 /* clear */
-    addi a4, a4, %lo(duo_table.1)       /* control */
+    addi a4, a4, %pcrel_lo(9b)          /* control */
     or zero, zero, zero                 /* clear */
     add s1, a4, s1                      /* control */
     lw a4, 0(s1)                        /* memory */

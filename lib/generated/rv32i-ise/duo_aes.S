@@ -16,9 +16,6 @@
     .popsection
 #endif
     .cfi_sections .debug_frame
-#if (defined(__PIC__) || defined(__ARM_ROPI)) && !defined(DUO_FIXED_ADDRESS)
-#error "This code from duomask is not position-independent. Define DUO_FIXED_ADDRESS if it runs where it is linked"
-#endif
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -283,8 +280,8 @@ duo_aes128_expand:
     addi t1, t1, -1279                  /* control */
     lui t2, 0x20e89                     /* control */
     addi t2, t2, 1252                   /* control */
-    lui a1, %hi(duo_table.0)            /* control */
-    addi a1, a1, %lo(duo_table.0)       /* control */
+    9: auipc a1, %pcrel_hi(duo_table.0) /* control */
+    addi a1, a1, %pcrel_lo(9b)          /* control */
     lui a2, 0x19c6                      /* control */
     addi a2, a2, -993                   /* control */
     lui a3, 0x20ec                      /* control */
@@ -3477,8 +3474,8 @@ duo_store.11:
     lw a3, 4(t1)                        /* memory */
     lw a5, 12(t1)                       /* memory */
     slli t2, t2, 2                      /* control schedule.duo:23 */
-    lui a6, %hi(duo_table.1)            /* control */
-    addi a6, a6, %lo(duo_table.1)       /* control */
+    9: auipc a6, %pcrel_hi(duo_table.1) /* control */
+    addi a6, a6, %pcrel_lo(9b)          /* control */
     add t2, a6, t2                      /* control */
     srli a6, a2, 8                      /* rowwise.duo:20 */
     xor a6, a4, a6
@@ -3688,8 +3685,8 @@ duo_aes192_expand:
     sw a0, 16(sp)                       /* spill */
     addi t0, zero, 8                    /* control */
     addi a3, sp, 36                     /* control */
-    lui t1, %hi(duo_table.0)            /* control */
-    addi t1, t1, %lo(duo_table.0)       /* control */
+    9: auipc t1, %pcrel_hi(duo_table.0) /* control */
+    addi t1, t1, %pcrel_lo(9b)          /* control */
     addi ra, zero, 2                    /* control */
     sw ra, 8(sp)                        /* control */
     addi t0, zero, 5                    /* control */
@@ -6347,8 +6344,8 @@ duo_aes256_expand:
     sw a0, 16(sp)                       /* spill */
     addi t0, zero, 7                    /* control */
     addi a3, sp, 40                     /* control */
-    lui t1, %hi(duo_table.0)            /* control */
-    addi t1, t1, %lo(duo_table.0)       /* control */
+    9: auipc t1, %pcrel_hi(duo_table.0) /* control */
+    addi t1, t1, %pcrel_lo(9b)          /* control */
     addi ra, zero, 2                    /* control */
     sw ra, 8(sp)                        /* control */
     addi t0, zero, 4                    /* control */

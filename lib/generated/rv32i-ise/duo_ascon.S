@@ -16,9 +16,6 @@
     .popsection
 #endif
     .cfi_sections .debug_frame
-#if (defined(__PIC__) || defined(__ARM_ROPI)) && !defined(DUO_FIXED_ADDRESS)
-#error "This code from duomask is not position-independent. Define DUO_FIXED_ADDRESS if it runs where it is linked"
-#endif
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -266,8 +263,8 @@ duo_last_rounds.2:
     .cfi_return_column 5
     sw t2, 92(sp)                       /* spill */
     sw a3, 96(sp)                       /* spill */
-    lui s6, %hi(duo_table.0)            /* control */
-    addi s6, s6, %lo(duo_table.0)       /* control */
+    9: auipc s6, %pcrel_hi(duo_table.0) /* control */
+    addi s6, s6, %pcrel_lo(9b)          /* control */
     sw s6, 88(sp)                       /* spill */
     addi t2, zero, 12                   /* control */
     mv s6, t1                           /* spill */
@@ -1139,8 +1136,8 @@ duo_last_rounds.5:
     or zero, zero, zero                 /* clear */
     sw t2, 92(sp)                       /* spill */
     sw a3, 96(sp)                       /* spill */
-    lui s6, %hi(duo_table.0)            /* control */
-    addi s6, s6, %lo(duo_table.0)       /* control */
+    9: auipc s6, %pcrel_hi(duo_table.0) /* control */
+    addi s6, s6, %pcrel_lo(9b)          /* control */
     sw s6, 88(sp)                       /* spill */
     addi t2, zero, 8                    /* control */
     mv s6, t1                           /* spill */

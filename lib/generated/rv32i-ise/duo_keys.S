@@ -109,7 +109,7 @@ duo_call.leave:
     .type duo_keys_import_1, %function
 duo_keys_import_1:
     .cfi_startproc
-    addi sp, sp, -32                    /* control duo_keys.duo:7 */
+    addi sp, sp, -32                    /* control duo_keys.duo:9 */
     .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
     .cfi_offset 1, -16
@@ -124,10 +124,10 @@ duo_keys_import_1:
     lw a1, 0(a3)                        /* memory */
     lbu t2, 0(a2)                       /* memory */
     xor a2, t1, a1                      /* stored.duo:11 */
-    sw zero, 0(a0)                      /* clear duo_keys.duo:7 */
+    sw zero, 0(a0)                      /* clear duo_keys.duo:9 */
     sw a2, 0(a0)                        /* memory */
     xor a3, t2, a1                      /* stored.duo:11 */
-    sw zero, 4(a0)                      /* clear duo_keys.duo:7 */
+    sw zero, 4(a0)                      /* clear duo_keys.duo:9 */
     sw a3, 4(a0)                        /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
@@ -163,7 +163,7 @@ duo_keys_import_1:
     .type duo_keys_import_2, %function
 duo_keys_import_2:
     .cfi_startproc
-    addi sp, sp, -32                    /* control duo_keys.duo:8 */
+    addi sp, sp, -32                    /* control duo_keys.duo:10 */
     .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
     .cfi_offset 1, -16
@@ -191,10 +191,10 @@ duo_keys_import_2:
     slli t0, t2, 8
     xor a5, a1, t0
     xor t2, a5, a2                      /* stored.duo:11 */
-    sw zero, 4(a0)                      /* clear duo_keys.duo:8 */
+    sw zero, 4(a0)                      /* clear duo_keys.duo:10 */
     sw t2, 4(a0)                        /* memory */
     xor t1, a4, a2                      /* stored.duo:11 */
-    sw zero, 0(a0)                      /* clear duo_keys.duo:8 */
+    sw zero, 0(a0)                      /* clear duo_keys.duo:10 */
     sw t1, 0(a0)                        /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
@@ -232,7 +232,7 @@ duo_keys_import_2:
     .type duo_keys_import_3, %function
 duo_keys_import_3:
     .cfi_startproc
-    addi sp, sp, -32                    /* control duo_keys.duo:9 */
+    addi sp, sp, -32                    /* control duo_keys.duo:11 */
     .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
     .cfi_offset 1, -16
@@ -268,10 +268,10 @@ duo_keys_import_3:
     or zero, zero, zero                 /* clear */
     xor t2, t2, a1
     xor a3, t2, t0                      /* stored.duo:11 */
-    sw zero, 4(a0)                      /* clear duo_keys.duo:9 */
+    sw zero, 4(a0)                      /* clear duo_keys.duo:11 */
     sw a3, 4(a0)                        /* memory */
     xor a2, t1, t0                      /* stored.duo:11 */
-    sw zero, 0(a0)                      /* clear duo_keys.duo:9 */
+    sw zero, 0(a0)                      /* clear duo_keys.duo:11 */
     sw a2, 0(a0)                        /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
@@ -310,7 +310,7 @@ duo_keys_import_3:
     .type duo_keys_export_1, %function
 duo_keys_export_1:
     .cfi_startproc
-    addi sp, sp, -32                    /* control duo_keys.duo:12 */
+    addi sp, sp, -32                    /* control duo_keys.duo:14 */
     .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
     .cfi_offset 1, -16
@@ -384,7 +384,7 @@ duo_keys_export_1:
     .type duo_keys_export_2, %function
 duo_keys_export_2:
     .cfi_startproc
-    addi sp, sp, -32                    /* control duo_keys.duo:13 */
+    addi sp, sp, -32                    /* control duo_keys.duo:15 */
     .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
     .cfi_offset 1, -16
@@ -469,7 +469,7 @@ duo_keys_export_2:
     .type duo_keys_export_3, %function
 duo_keys_export_3:
     .cfi_startproc
-    addi sp, sp, -32                    /* control duo_keys.duo:14 */
+    addi sp, sp, -32                    /* control duo_keys.duo:16 */
     .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
     .cfi_offset 1, -16
@@ -565,7 +565,7 @@ duo_keys_export_3:
     .type duo_keys_export_4, %function
 duo_keys_export_4:
     .cfi_startproc
-    addi sp, sp, -32                    /* control duo_keys.duo:15 */
+    addi sp, sp, -32                    /* control duo_keys.duo:17 */
     .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
     .cfi_offset 1, -16
@@ -661,7 +661,7 @@ duo_keys_export_4:
     .type duo_keys_move, %function
 duo_keys_move:
     .cfi_startproc
-    addi sp, sp, -32                    /* control duo_keys.duo:18 */
+    addi sp, sp, -32                    /* control duo_keys.duo:20 */
     .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
     .cfi_offset 1, -16
@@ -682,7 +682,7 @@ duo_keys_move:
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw t1, 0(a1)                        /* memory duo_keys.duo:19 */
+    lw t1, 0(a1)                        /* memory duo_keys.duo:21 */
     lw t0, 0(a3)                        /* memory */
     lw t2, 4(a1)                        /* memory */
     lw a4, 8(a1)                        /* memory */
@@ -696,7 +696,7 @@ duo_keys_move:
     xor t5, a4, a1
     xor t2, t2, t0
     xor a5, a5, a1
-    xor t1, t3, a3                      /* duo_keys.duo:19 */
+    xor t1, t3, a3                      /* duo_keys.duo:21 */
     xor a4, t5, a6
     sw zero, 0(a0)                      /* clear */
     sw t1, 0(a0)                        /* memory */
@@ -706,7 +706,7 @@ duo_keys_move:
     sw t2, 4(a0)                        /* memory */
     sw zero, 12(a0)                     /* clear */
     sw a5, 12(a0)                       /* memory */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_keys.duo:18 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_keys.duo:20 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
@@ -746,7 +746,7 @@ duo_keys_move:
     .type duo_keys_check_padding, %function
 duo_keys_check_padding:
     .cfi_startproc
-    addi sp, sp, -96                    /* control duo_keys.duo:24 */
+    addi sp, sp, -96                    /* control duo_keys.duo:26 */
     .cfi_def_cfa_offset 96
     sw s0, 32(sp)                       /* control */
     .cfi_offset 8, -64
@@ -821,7 +821,7 @@ duo_keys_check_padding:
     .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori */
     or zero, zero, zero                 /* clear */
     .insn r 0x5b, 4, 0x40, t1, a4, t1   /* mask.b.xor */
-    andi a4, t1, 7                      /* duo_keys.duo:26 */
+    andi a4, t1, 7                      /* duo_keys.duo:28 */
     slli t0, a4, 31
     srai a6, t0, 31
     slli t0, a4, 30
@@ -844,8 +844,8 @@ duo_keys_check_padding:
     lui t0, 16                          /* control */
     addi t0, t0, -1                     /* control */
     and s1, t6, t0
-    lw s2, 0(a1)                        /* memory duo_keys.duo:27 */
-    lui a5, 0xfafd0                     /* control duo_keys.duo:26 */
+    lw s2, 0(a1)                        /* memory duo_keys.duo:29 */
+    lui a5, 0xfafd0                     /* control duo_keys.duo:28 */
     addi a5, a5, -512                   /* control */
     or zero, zero, zero                 /* clear */
     xor t5, a4, a5
@@ -854,11 +854,11 @@ duo_keys_check_padding:
     or zero, zero, zero                 /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 7, 0x40, t3, t3, a4   /* mask.b.and */
-    lui a4, 0xa6596                     /* control duo_keys.duo:27 */
+    lui a4, 0xa6596                     /* control duo_keys.duo:29 */
     or zero, zero, zero                 /* clear */
     addi a4, a4, -1626                  /* control */
     xor a4, s2, a4
-    sw zero, 0(sp)                      /* clear duo_keys.duo:26 */
+    sw zero, 0(sp)                      /* clear duo_keys.duo:28 */
     sw t1, 8(sp)                        /* spill */
     or zero, zero, zero                 /* clear */
     xor t1, t3, t2
@@ -876,14 +876,14 @@ duo_keys_check_padding:
     .insn r 0x5b, 4, 0x40, a6, s2, t3   /* mask.b.xor */
     or zero, zero, zero                 /* clear */
     andi s0, a6, 255
-    or zero, zero, zero                 /* clear duo_keys.duo:27 */
+    or zero, zero, zero                 /* clear duo_keys.duo:29 */
     xori s2, s0, 255
     srli t3, s2, 4
     or t1, zero, zero                   /* clear */
     lw t1, 8(sp)                        /* spill */
     lw t6, 4(a1)                        /* memory */
-    andi s3, a7, 255                    /* duo_keys.duo:26 */
-    or zero, zero, zero                 /* clear duo_keys.duo:27 */
+    andi s3, a7, 255                    /* duo_keys.duo:28 */
+    or zero, zero, zero                 /* clear duo_keys.duo:29 */
     andi s5, t2, -8
     or zero, zero, zero                 /* clear */
     srli t4, s3, 4
@@ -927,7 +927,7 @@ duo_keys_check_padding:
     or zero, zero, zero                 /* clear */
     addi a3, s1, -8
     xor s1, s1, a3
-    or a0, zero, zero                   /* clear duo_keys.duo:28 */
+    or a0, zero, zero                   /* clear duo_keys.duo:30 */
     lw a0, 0(a2)                        /* memory */
     or a6, zero, zero                   /* clear */
     lw a6, 8(a2)                        /* memory */
@@ -948,7 +948,7 @@ duo_keys_check_padding:
     xor s7, a5, a2
     or s9, zero, zero                   /* clear */
     srli s9, a7, 8
-    or zero, zero, zero                 /* clear duo_keys.duo:27 */
+    or zero, zero, zero                 /* clear duo_keys.duo:29 */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x60, t1, t1, t6   /* mask.b.slli */
     srai t3, t1, 31
@@ -962,16 +962,16 @@ duo_keys_check_padding:
     xor t5, t5, s1
     or zero, zero, zero                 /* clear */
     xor t5, a3, t5
-    or zero, zero, zero                 /* clear duo_keys.duo:28 */
+    or zero, zero, zero                 /* clear duo_keys.duo:30 */
     slli s1, s0, 6
     or t1, zero, zero                   /* clear */
     andi t1, s1, 255
-    or zero, zero, zero                 /* clear duo_keys.duo:27 */
+    or zero, zero, zero                 /* clear duo_keys.duo:29 */
     .insn r 0x5b, 4, 0x40, s4, s4, t5   /* mask.b.xor */
-    slli s1, t1, 24                     /* duo_keys.duo:28 */
+    slli s1, t1, 24                     /* duo_keys.duo:30 */
     srai s1, s1, 31
     andi t1, s1, 255
-    or a5, zero, zero                   /* clear duo_keys.duo:27 */
+    or a5, zero, zero                   /* clear duo_keys.duo:29 */
     mv a5, t6                           /* spill */
     or zero, zero, zero                 /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
@@ -979,7 +979,7 @@ duo_keys_check_padding:
     xor t5, a4, t6
     or zero, zero, zero                 /* clear */
     xor t5, t5, a5
-    or zero, zero, zero                 /* clear duo_keys.duo:28 */
+    or zero, zero, zero                 /* clear duo_keys.duo:30 */
     slli t2, s3, 6
     andi a3, t2, 255
     or zero, zero, zero                 /* clear */
@@ -1223,7 +1223,7 @@ duo_keys_check_padding:
     or zero, zero, zero                 /* clear */
     xor t5, s0, t6
     xor t5, t5, s1
-    .insn r 0x5b, 2, 0x40, s0, t5, zero /* mask.b.not duo_keys.duo:29 */
+    .insn r 0x5b, 2, 0x40, s0, t5, zero /* mask.b.not duo_keys.duo:31 */
     or zero, zero, zero                 /* clear */
     .insn r 0x5b, 1, 0x60, s6, s0, a6   /* mask.b.srli */
     or zero, zero, zero                 /* clear */
@@ -1301,7 +1301,7 @@ duo_keys_check_padding:
 duo_reveal.0:
     .insn r 0x5b, 0, 0x00, t1, s2, gp   /* mask.b.unmask */
     sw t1, 0(t0)                        /* memory */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_keys.duo:24 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_keys.duo:26 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
@@ -1384,7 +1384,7 @@ duo_reveal.0:
     .type duo_keys_reveal_length, %function
 duo_keys_reveal_length:
     .cfi_startproc
-    addi sp, sp, -32                    /* control duo_keys.duo:32 */
+    addi sp, sp, -32                    /* control duo_keys.duo:34 */
     .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
     .cfi_offset 1, -16
@@ -1395,7 +1395,7 @@ duo_keys_reveal_length:
     lw a3, 0(sp)                        /* clear */
     or t0, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw a2, 8(a1)                        /* memory duo_keys.duo:33 */
+    lw a2, 8(a1)                        /* memory duo_keys.duo:35 */
     lw a3, 0(sp)                        /* clear */
     lw a3, 12(a1)                       /* memory */
 duo_reveal.1:
@@ -1409,8 +1409,8 @@ duo_reveal.1:
     and a1, a1, a2
     .insn i 0x13, 5, a1, a1, 0x600 + 24
     xor t0, t0, a1
-    sw t0, 0(a0)                        /* memory duo_keys.duo:33 */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_keys.duo:32 */
+    sw t0, 0(a0)                        /* memory duo_keys.duo:35 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_keys.duo:34 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */

@@ -9,10 +9,12 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_72072511F7A654BA_H
-#define DUO_GENERATED_72072511F7A654BA_H
+#ifndef DUO_GENERATED_190C598D453E5037_H
+#define DUO_GENERATED_190C598D453E5037_H
 
 #include <stdint.h>
+
+#define DUO_KEYS_PADDED_HEADER 2790873510
 
 #ifdef __cplusplus
 extern "C" {

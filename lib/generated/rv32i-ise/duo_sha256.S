@@ -16,9 +16,6 @@
     .popsection
 #endif
     .cfi_sections .debug_frame
-#if (defined(__PIC__) || defined(__ARM_ROPI)) && !defined(DUO_FIXED_ADDRESS)
-#error "This code from duomask is not position-independent. Define DUO_FIXED_ADDRESS if it runs where it is linked"
-#endif
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -326,8 +323,8 @@ duo_rounds.2:
     sw zero, 0(sp)                      /* clear */
     sw s1, 72(sp)                       /* spill */
     addi s0, zero, 64                   /* control */
-    lui s1, %hi(duo_table.0)            /* control */
-    addi s1, s1, %lo(duo_table.0)       /* control */
+    9: auipc s1, %pcrel_hi(duo_table.0) /* control */
+    addi s1, s1, %pcrel_lo(9b)          /* control */
     addi ra, zero, 13                   /* control */
     sw ra, 64(sp)                       /* control */
     addi s0, zero, 5                    /* control */
@@ -923,8 +920,8 @@ duo_rounds.4:
     sw zero, 0(sp)                      /* clear */
     sw s1, 72(sp)                       /* spill */
     addi s0, zero, 64                   /* control */
-    lui s1, %hi(duo_table.0)            /* control */
-    addi s1, s1, %lo(duo_table.0)       /* control */
+    9: auipc s1, %pcrel_hi(duo_table.0) /* control */
+    addi s1, s1, %pcrel_lo(9b)          /* control */
     addi ra, zero, 13                   /* control */
     sw ra, 64(sp)                       /* control */
     addi s0, zero, 5                    /* control */

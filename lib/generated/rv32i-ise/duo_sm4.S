@@ -16,9 +16,6 @@
     .popsection
 #endif
     .cfi_sections .debug_frame
-#if (defined(__PIC__) || defined(__ARM_ROPI)) && !defined(DUO_FIXED_ADDRESS)
-#error "This code from duomask is not position-independent. Define DUO_FIXED_ADDRESS if it runs where it is linked"
-#endif
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -235,8 +232,8 @@ duo_sm4_expand:
     addi t0, t0, 732                    /* control */
     xor a4, a4, t0
     addi t0, zero, 16                   /* control */
-    lui a1, %hi(duo_table.0)            /* control */
-    addi a1, a1, %lo(duo_table.0)       /* control */
+    9: auipc a1, %pcrel_hi(duo_table.0) /* control */
+    addi a1, a1, %pcrel_lo(9b)          /* control */
     mv a3, zero                         /* spill */
     lui s2, 0xb35e2                     /* control */
     addi s2, s2, -1279                  /* control */
@@ -250,9 +247,9 @@ duo_sm4_expand:
     addi s5, s5, 532                    /* control */
     lui s6, 0xd3d3d                     /* control */
     addi s6, s6, 979                    /* control */
-    lui s7, %hi(duo_table.1)            /* control */
+    9: auipc s7, %pcrel_hi(duo_table.1) /* control */
     or zero, zero, zero                 /* clear */
-    addi s7, s7, %lo(duo_table.1)       /* control */
+    addi s7, s7, %pcrel_lo(9b)          /* control */
     addi ra, zero, 4                    /* control */
     sw ra, 40(sp)                       /* control */
     addi t0, zero, 5                    /* control */

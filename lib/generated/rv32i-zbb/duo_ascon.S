@@ -16,9 +16,6 @@
     .popsection
 #endif
     .cfi_sections .debug_frame
-#if (defined(__PIC__) || defined(__ARM_ROPI)) && !defined(DUO_FIXED_ADDRESS)
-#error "This code from duomask is not position-independent. Define DUO_FIXED_ADDRESS if it runs where it is linked"
-#endif
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -264,9 +261,9 @@ duo_last_rounds.2:
     .cfi_offset 5, 96
     addi t0, zero, 12                   /* control */
     lw s10, 88(sp)                      /* spill */
-    lui a2, %hi(duo_table.0)            /* control */
+    9: auipc a2, %pcrel_hi(duo_table.0) /* control */
     or zero, zero, zero                 /* clear */
-    addi a2, a2, %lo(duo_table.0)       /* control */
+    addi a2, a2, %pcrel_lo(9b)          /* control */
     addi ra, zero, 4                    /* control */
     sw ra, 84(sp)                       /* control */
     addi t0, zero, 3                    /* control */
@@ -1257,9 +1254,9 @@ duo_last_rounds.5:
     .cfi_offset 5, 96
     addi t0, zero, 8                    /* control */
     lw s10, 88(sp)                      /* spill */
-    lui a2, %hi(duo_table.0)            /* control */
+    9: auipc a2, %pcrel_hi(duo_table.0) /* control */
     or zero, zero, zero                 /* clear */
-    addi a2, a2, %lo(duo_table.0)       /* control */
+    addi a2, a2, %pcrel_lo(9b)          /* control */
     addi ra, zero, 4                    /* control */
     sw ra, 84(sp)                       /* control */
     addi t0, zero, 2                    /* control */

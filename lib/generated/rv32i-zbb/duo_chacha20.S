@@ -16,9 +16,6 @@
     .popsection
 #endif
     .cfi_sections .debug_frame
-#if (defined(__PIC__) || defined(__ARM_ROPI)) && !defined(DUO_FIXED_ADDRESS)
-#error "This code from duomask is not position-independent. Define DUO_FIXED_ADDRESS if it runs where it is linked"
-#endif
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -737,9 +734,9 @@ duo_chacha20_block:
     sw a0, 56(sp)                       /* spill */
     addi a2, zero, 20                   /* control */
     addi a6, zero, 1                    /* control */
-    lui t0, %hi(duo_table.0)            /* control */
+    9: auipc t0, %pcrel_hi(duo_table.0) /* control */
     or zero, zero, zero                 /* clear */
-    addi t0, t0, %lo(duo_table.0)       /* control */
+    addi t0, t0, %pcrel_lo(9b)          /* control */
     or zero, zero, zero                 /* clear */
     lui t1, 0x33333                     /* control */
     addi t1, t1, 819                    /* control */
@@ -1452,9 +1449,9 @@ duo_chacha20_block:
     rori a7, t4, 4                      /* sliced.duo:33 */
     xor a3, t4, a7                      /* sliced.duo:34 */
     slli t3, a6, 2                      /* control */
-    lui s0, %hi(duo_table.0)            /* control */
+    9: auipc s0, %pcrel_hi(duo_table.0) /* control */
     or zero, zero, zero                 /* clear */
-    addi s0, s0, %lo(duo_table.0)       /* control */
+    addi s0, s0, %pcrel_lo(9b)          /* control */
     add t3, t3, s0                      /* control */
     lw s4, 0(t3)                        /* memory */
     xor s9, a3, t0
@@ -2261,9 +2258,9 @@ duo_chacha20_small_block:
     slli a2, s0, 2                      /* control */
     rori a3, a3, 4                      /* sliced.duo:33 */
     or zero, zero, zero                 /* clear sliced.duo:34 */
-    lui a6, %hi(duo_table.0)            /* control */
+    9: auipc a6, %pcrel_hi(duo_table.0) /* control */
     or zero, zero, zero                 /* clear */
-    addi a6, a6, %lo(duo_table.0)       /* control */
+    addi a6, a6, %pcrel_lo(9b)          /* control */
     add a2, a6, a2                      /* control */
     lw t3, 0(a2)                        /* memory */
     xor a3, a3, a7
@@ -4903,9 +4900,9 @@ duo_chacha20_xor_batch:
     sw t0, 88(sp)                       /* spill */
     sw t1, 92(sp)                       /* spill */
     addi a2, zero, 3                    /* control */
-    lui a6, %hi(duo_table.1)            /* control */
+    9: auipc a6, %pcrel_hi(duo_table.1) /* control */
     or zero, zero, zero                 /* clear */
-    addi a6, a6, %lo(duo_table.1)       /* control */
+    addi a6, a6, %pcrel_lo(9b)          /* control */
     mv t3, zero                         /* spill */
     addi t0, sp, 120                    /* control */
     mv t1, t0                           /* spill */
@@ -4992,9 +4989,9 @@ duo_chacha20_xor_batch:
 .Lduo_chacha20_xor_batch_5:
     sw s0, 108(sp)                      /* spill */
     addi s0, zero, 4                    /* control */
-    lui a2, %hi(duo_table.2)            /* control */
+    9: auipc a2, %pcrel_hi(duo_table.2) /* control */
     or zero, zero, zero                 /* clear */
-    addi a2, a2, %lo(duo_table.2)       /* control */
+    addi a2, a2, %pcrel_lo(9b)          /* control */
 .Lduo_chacha20_xor_batch_6:
     lw a6, 96(sp)                       /* spill */
     lw s4, 100(sp)                      /* spill */
@@ -5068,9 +5065,9 @@ duo_chacha20_xor_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     addi s0, zero, 4                    /* control */
-    lui a2, %hi(duo_table.2)            /* control */
+    9: auipc a2, %pcrel_hi(duo_table.2) /* control */
     or zero, zero, zero                 /* clear */
-    addi a2, a2, %lo(duo_table.2)       /* control */
+    addi a2, a2, %pcrel_lo(9b)          /* control */
 .Lduo_chacha20_xor_batch_7:
     lw a6, 96(sp)                       /* spill */
     lw s4, 100(sp)                      /* spill */
@@ -5150,9 +5147,9 @@ duo_chacha20_xor_batch:
     nop                                 /* clear */
     addi s0, zero, 3                    /* control */
     addi a2, sp, 120                    /* control */
-    lui a6, %hi(duo_table.3)            /* control */
+    9: auipc a6, %pcrel_hi(duo_table.3) /* control */
     or zero, zero, zero                 /* clear */
-    addi a6, a6, %lo(duo_table.3)       /* control */
+    addi a6, a6, %pcrel_lo(9b)          /* control */
     mv s4, zero                         /* spill */
 .Lduo_chacha20_xor_batch_8:
     addi s8, a2, 128                    /* control bitsliced.duo:77 */
@@ -5271,9 +5268,9 @@ duo_chacha20_xor_batch:
     addi s0, zero, 4                    /* control */
     lw a2, 88(sp)                       /* spill */
     lw a6, 92(sp)                       /* spill */
-    lui s4, %hi(duo_table.3)            /* control */
+    9: auipc s4, %pcrel_hi(duo_table.3) /* control */
     or zero, zero, zero                 /* clear */
-    addi s4, s4, %lo(duo_table.3)       /* control */
+    addi s4, s4, %pcrel_lo(9b)          /* control */
     mv s8, zero                         /* spill */
 .Lduo_chacha20_xor_batch_9:
     mv s1, zero                         /* clear */

@@ -109,7 +109,7 @@ duo_call.leave:
     .type duo_keys_import_1, %function
 duo_keys_import_1:
     .cfi_startproc
-    addi sp, sp, -32                    /* control duo_keys.duo:7 */
+    addi sp, sp, -32                    /* control duo_keys.duo:9 */
     .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
     .cfi_offset 1, -16
@@ -126,7 +126,7 @@ duo_keys_import_1:
     xor t0, t0, t1                      /* stored.duo:11 */
     or zero, zero, zero                 /* clear */
     xor t1, a1, t1
-    sw zero, 0(a0)                      /* clear duo_keys.duo:7 */
+    sw zero, 0(a0)                      /* clear duo_keys.duo:9 */
     sw t0, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw t1, 4(a0)                        /* memory */
@@ -162,7 +162,7 @@ duo_keys_import_1:
     .type duo_keys_import_2, %function
 duo_keys_import_2:
     .cfi_startproc
-    addi sp, sp, -32                    /* control duo_keys.duo:8 */
+    addi sp, sp, -32                    /* control duo_keys.duo:10 */
     .cfi_def_cfa_offset 32
     sw s0, 16(sp)                       /* control */
     .cfi_offset 8, -16
@@ -188,10 +188,10 @@ duo_keys_import_2:
     slli t1, t1, 8
     xor t0, t0, t1
     xor t0, t0, a1                      /* stored.duo:11 */
-    slli t2, a3, 8                      /* duo_keys.duo:8 */
+    slli t2, a3, 8                      /* duo_keys.duo:10 */
     xor a3, a4, t2
     xor a1, a3, a1                      /* stored.duo:11 */
-    sw zero, 0(a0)                      /* clear duo_keys.duo:8 */
+    sw zero, 0(a0)                      /* clear duo_keys.duo:10 */
     sw t0, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw a1, 4(a0)                        /* memory */
@@ -232,7 +232,7 @@ duo_keys_import_2:
     .type duo_keys_import_3, %function
 duo_keys_import_3:
     .cfi_startproc
-    addi sp, sp, -32                    /* control duo_keys.duo:9 */
+    addi sp, sp, -32                    /* control duo_keys.duo:11 */
     .cfi_def_cfa_offset 32
     sw s0, 16(sp)                       /* control */
     .cfi_offset 8, -16
@@ -266,11 +266,11 @@ duo_keys_import_3:
     slli t2, t2, 16
     xor t0, t0, t2
     xor t2, t0, t1                      /* stored.duo:11 */
-    slli a3, a3, 16                     /* duo_keys.duo:9 */
+    slli a3, a3, 16                     /* duo_keys.duo:11 */
     xor a1, a4, a1
     xor a1, a1, a3
     xor t0, a1, t1                      /* stored.duo:11 */
-    sw zero, 0(a0)                      /* clear duo_keys.duo:9 */
+    sw zero, 0(a0)                      /* clear duo_keys.duo:11 */
     sw t2, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw t0, 4(a0)                        /* memory */
@@ -311,7 +311,7 @@ duo_keys_import_3:
     .type duo_keys_export_1, %function
 duo_keys_export_1:
     .cfi_startproc
-    addi sp, sp, -32                    /* control duo_keys.duo:12 */
+    addi sp, sp, -32                    /* control duo_keys.duo:14 */
     .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
     .cfi_offset 1, -16
@@ -383,7 +383,7 @@ duo_keys_export_1:
     .type duo_keys_export_2, %function
 duo_keys_export_2:
     .cfi_startproc
-    addi sp, sp, -32                    /* control duo_keys.duo:13 */
+    addi sp, sp, -32                    /* control duo_keys.duo:15 */
     .cfi_def_cfa_offset 32
     sw s0, 16(sp)                       /* control */
     .cfi_offset 8, -16
@@ -471,7 +471,7 @@ duo_keys_export_2:
     .type duo_keys_export_3, %function
 duo_keys_export_3:
     .cfi_startproc
-    addi sp, sp, -32                    /* control duo_keys.duo:14 */
+    addi sp, sp, -32                    /* control duo_keys.duo:16 */
     .cfi_def_cfa_offset 32
     sw s0, 16(sp)                       /* control */
     .cfi_offset 8, -16
@@ -572,7 +572,7 @@ duo_keys_export_3:
     .type duo_keys_export_4, %function
 duo_keys_export_4:
     .cfi_startproc
-    addi sp, sp, -32                    /* control duo_keys.duo:15 */
+    addi sp, sp, -32                    /* control duo_keys.duo:17 */
     .cfi_def_cfa_offset 32
     sw s0, 16(sp)                       /* control */
     .cfi_offset 8, -16
@@ -678,7 +678,7 @@ duo_keys_export_4:
     .type duo_keys_move, %function
 duo_keys_move:
     .cfi_startproc
-    addi sp, sp, -32                    /* control duo_keys.duo:18 */
+    addi sp, sp, -32                    /* control duo_keys.duo:20 */
     .cfi_def_cfa_offset 32
     sw s0, 16(sp)                       /* control */
     .cfi_offset 8, -16
@@ -696,7 +696,7 @@ duo_keys_move:
     or a4, zero, zero                   /* clear */
     or a5, zero, zero                   /* clear */
     or a6, zero, zero                   /* clear */
-    lw t0, 0(a1)                        /* memory duo_keys.duo:19 */
+    lw t0, 0(a1)                        /* memory duo_keys.duo:21 */
     lw t1, 0(a3)                        /* memory */
     lw a4, 4(a1)                        /* memory */
     lw t2, 8(a1)                        /* memory */
@@ -708,7 +708,7 @@ duo_keys_move:
     xor t2, t2, a5
     xor t1, a4, t1
     xor a3, a3, a5
-    xor t0, t0, a1                      /* duo_keys.duo:19 */
+    xor t0, t0, a1                      /* duo_keys.duo:21 */
     xor a1, t2, a7
     sw zero, 0(a0)                      /* clear */
     sw t0, 0(a0)                        /* memory */
@@ -718,7 +718,7 @@ duo_keys_move:
     sw a1, 8(a0)                        /* memory */
     sw zero, 12(a0)                     /* clear */
     sw a3, 12(a0)                       /* memory */
-    lw ra, 4(sp)                        /* clear duo_keys.duo:18 */
+    lw ra, 4(sp)                        /* clear duo_keys.duo:20 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -756,7 +756,7 @@ duo_keys_move:
     .type duo_keys_check_padding, %function
 duo_keys_check_padding:
     .cfi_startproc
-    addi sp, sp, -80                    /* control duo_keys.duo:24 */
+    addi sp, sp, -80                    /* control duo_keys.duo:26 */
     .cfi_def_cfa_offset 80
     sw s0, 16(sp)                       /* control */
     .cfi_offset 8, -64
@@ -827,10 +827,10 @@ duo_keys_check_padding:
     rori a7, t0, 24
     xor t0, a7, s1
     and t1, t1, a6
-    lw s1, 0(a4)                        /* memory duo_keys.duo:26 */
+    lw s1, 0(a4)                        /* memory duo_keys.duo:28 */
     rori t1, t1, 24                     /* words.duo:4 */
     xor t1, a5, t1
-    andi a5, t1, 7                      /* duo_keys.duo:26 */
+    andi a5, t1, 7                      /* duo_keys.duo:28 */
     slli s2, a5, 31
     srai s2, s2, 31
     slli s5, a5, 30
@@ -854,8 +854,8 @@ duo_keys_check_padding:
     xor s9, s9, a6
     lui a6, 16                          /* control */
     addi a6, a6, -1                     /* control */
-    lw s6, 0(a1)                        /* memory duo_keys.duo:27 */
-    and t4, s9, a6                      /* duo_keys.duo:26 */
+    lw s6, 0(a1)                        /* memory duo_keys.duo:29 */
+    and t4, s9, a6                      /* duo_keys.duo:28 */
     srli s9, s9, 16
     xor t4, s1, t4
     and t5, a5, a6
@@ -870,23 +870,23 @@ duo_keys_check_padding:
     xor s3, s3, t6
     xor s3, t4, s3
     orn s7, s2, s7
-    lw s10, 0(sp)                       /* clear duo_keys.duo:27 */
+    lw s10, 0(sp)                       /* clear duo_keys.duo:29 */
     lw s10, 4(a1)                       /* memory */
-    orn s5, s5, t2                      /* duo_keys.duo:26 */
+    orn s5, s5, t2                      /* duo_keys.duo:28 */
     xor s5, s9, s5
     xor s5, s5, s3
     andi a1, s5, 255
     srli s5, s5, 8
     and a7, a7, s5
-    andi t0, t0, -8                     /* duo_keys.duo:27 */
-    xor s9, s11, a7                     /* duo_keys.duo:26 */
+    andi t0, t0, -8                     /* duo_keys.duo:29 */
+    xor s9, s11, a7                     /* duo_keys.duo:28 */
     xor a1, a1, s9
-    lui a7, 0xa6596                     /* control duo_keys.duo:27 */
-    and s5, s5, s2                      /* duo_keys.duo:26 */
+    lui a7, 0xa6596                     /* control duo_keys.duo:29 */
+    and s5, s5, s2                      /* duo_keys.duo:28 */
     xor s5, s5, s7
     xor a1, s5, a1
     andi a1, a1, 255
-    andi s5, t1, -8                     /* duo_keys.duo:27 */
+    andi s5, t1, -8                     /* duo_keys.duo:29 */
     addi s9, a7, -1626                  /* control */
     xor a7, s6, s9
     xori t1, a1, 255
@@ -930,14 +930,14 @@ duo_keys_check_padding:
     or s6, a3, s9
     and a5, a5, t4
     xor s5, s5, s1
-    lw s11, 0(a2)                       /* memory duo_keys.duo:28 */
+    lw s11, 0(a2)                       /* memory duo_keys.duo:30 */
     or t2, zero, zero                   /* clear */
     lw t2, 8(a2)                        /* memory */
     or s7, zero, zero                   /* clear */
     lw s7, 4(a2)                        /* memory */
     or s9, zero, zero                   /* clear */
     lw s9, 12(a2)                       /* memory */
-    or zero, zero, zero                 /* clear duo_keys.duo:27 */
+    or zero, zero, zero                 /* clear duo_keys.duo:29 */
     xor a5, a5, s6
     or s6, zero, zero                   /* clear */
     and s6, s10, t4
@@ -952,20 +952,20 @@ duo_keys_check_padding:
     srai a5, a5, 31
     and a5, a5, s3
     xor s1, a5, s1
-    slli a5, a1, 6                      /* duo_keys.duo:28 */
-    srai a3, t4, 31                     /* duo_keys.duo:27 */
+    slli a5, a1, 6                      /* duo_keys.duo:30 */
+    srai a3, t4, 31                     /* duo_keys.duo:29 */
     and a3, a3, s3
     xor s1, a3, s1
     xor a3, s2, s1
     or zero, zero, zero                 /* clear */
     xor t0, t0, a3
-    lw s1, 4(a4)                        /* memory duo_keys.duo:28 */
-    and a3, a7, t0                      /* duo_keys.duo:27 */
+    lw s1, 4(a4)                        /* memory duo_keys.duo:30 */
+    and a3, a7, t0                      /* duo_keys.duo:29 */
     or s2, s5, a7
     xor a3, s2, a3
-    lw a7, 8(a4)                        /* memory duo_keys.duo:28 */
-    xor a3, s10, a3                     /* duo_keys.duo:27 */
-    andi t4, a5, 255                    /* duo_keys.duo:28 */
+    lw a7, 8(a4)                        /* memory duo_keys.duo:30 */
+    xor a3, s10, a3                     /* duo_keys.duo:29 */
+    andi t4, a5, 255                    /* duo_keys.duo:30 */
     srli a5, s11, 8
     slli s3, t2, 24
     xor a5, a5, s3
@@ -975,16 +975,16 @@ duo_keys_check_padding:
     xor s3, t4, s3
     srli t4, t2, 8
     lw s2, 12(a4)                       /* memory */
-    or t6, s10, t0                      /* duo_keys.duo:27 */
+    or t6, s10, t0                      /* duo_keys.duo:29 */
     and s6, s5, s10
-    andi t0, s1, 255                    /* duo_keys.duo:28 */
+    andi t0, s1, 255                    /* duo_keys.duo:30 */
     srli s1, s9, 8
     andi s5, a5, 255
-    or zero, zero, zero                 /* clear duo_keys.duo:27 */
+    or zero, zero, zero                 /* clear duo_keys.duo:29 */
     xor t6, s6, t6
     or s6, zero, zero                   /* clear */
     xor s6, a3, t6
-    srai t1, t1, 31                     /* duo_keys.duo:28 */
+    srai t1, t1, 31                     /* duo_keys.duo:30 */
     andi t6, s3, 255
     andi t1, t1, 255
     xor t1, t1, t0
@@ -1231,12 +1231,12 @@ duo_keys_check_padding:
     or t0, t0, s5
     xor t0, a3, t0
     xor t0, t0, a5
-    srli a3, a5, 16                     /* duo_keys.duo:29 */
-    or s1, s9, s1                       /* duo_keys.duo:28 */
+    srli a3, a5, 16                     /* duo_keys.duo:31 */
+    or s1, s9, s1                       /* duo_keys.duo:30 */
     and a7, s5, s9
     xor s1, a7, s1
     xor t0, t0, s1
-    not t0, t0                          /* duo_keys.duo:29 */
+    not t0, t0                          /* duo_keys.duo:31 */
     srli s1, t0, 16
     and a7, a6, t0
     and t0, s1, t0
@@ -1318,7 +1318,7 @@ duo_reveal.0:
     xor t0, t0, a1
     or zero, zero, zero                 /* clear */
     sw t0, 0(a2)                        /* memory */
-    lw ra, 4(sp)                        /* clear duo_keys.duo:24 */
+    lw ra, 4(sp)                        /* clear duo_keys.duo:26 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -1391,7 +1391,7 @@ duo_reveal.0:
     .type duo_keys_reveal_length, %function
 duo_keys_reveal_length:
     .cfi_startproc
-    addi sp, sp, -32                    /* control duo_keys.duo:32 */
+    addi sp, sp, -32                    /* control duo_keys.duo:34 */
     .cfi_def_cfa_offset 32
     sw s0, 16(sp)                       /* control */
     .cfi_offset 8, -16
@@ -1413,13 +1413,13 @@ duo_keys_reveal_length:
     or a6, zero, zero                   /* clear */
     or s8, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    lw t0, 8(a1)                        /* memory duo_keys.duo:33 */
+    lw t0, 8(a1)                        /* memory duo_keys.duo:35 */
     lw t1, 0(sp)                        /* clear */
     lw t1, 12(a1)                       /* memory */
     lui a2, 4080                        /* control words.duo:4 */
     addi a2, a2, 255                    /* control */
 duo_reveal.1:
-    xor t0, t0, t1                      /* duo_keys.duo:33 */
+    xor t0, t0, t1                      /* duo_keys.duo:35 */
     and a1, t0, a2                      /* words.duo:4 */
     rori t1, a1, 8
     lui a2, 0xff010                     /* control */
@@ -1427,8 +1427,8 @@ duo_reveal.1:
     and t0, t0, a2
     rori t0, t0, 24
     xor t0, t1, t0
-    sw t0, 0(a0)                        /* memory duo_keys.duo:33 */
-    lw ra, 4(sp)                        /* clear duo_keys.duo:32 */
+    sw t0, 0(a0)                        /* memory duo_keys.duo:35 */
+    lw ra, 4(sp)                        /* clear duo_keys.duo:34 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */

@@ -16,9 +16,6 @@
     .popsection
 #endif
     .cfi_sections .debug_frame
-#if (defined(__PIC__) || defined(__ARM_ROPI)) && !defined(DUO_FIXED_ADDRESS)
-#error "This code from duomask is not position-independent. Define DUO_FIXED_ADDRESS if it runs where it is linked"
-#endif
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -367,9 +364,9 @@ duo_rounds.2:
     sw t0, 76(sp)                       /* spill */
     .cfi_offset 5, 76
     addi t0, zero, 64                   /* control */
-    lui t2, %hi(duo_table.0)            /* control */
+    9: auipc t2, %pcrel_hi(duo_table.0) /* control */
     or zero, zero, zero                 /* clear */
-    addi t2, t2, %lo(duo_table.0)       /* control */
+    addi t2, t2, %pcrel_lo(9b)          /* control */
     addi ra, zero, 32                   /* control */
     sw ra, 40(sp)                       /* control */
     addi t0, zero, 2                    /* control */
@@ -1315,9 +1312,9 @@ duo_rounds.4:
     sw t0, 76(sp)                       /* spill */
     .cfi_offset 5, 76
     addi t0, zero, 64                   /* control */
-    lui t2, %hi(duo_table.0)            /* control */
+    9: auipc t2, %pcrel_hi(duo_table.0) /* control */
     or zero, zero, zero                 /* clear */
-    addi t2, t2, %lo(duo_table.0)       /* control */
+    addi t2, t2, %pcrel_lo(9b)          /* control */
     addi ra, zero, 32                   /* control */
     sw ra, 40(sp)                       /* control */
     addi t0, zero, 2                    /* control */

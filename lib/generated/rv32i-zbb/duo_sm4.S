@@ -16,9 +16,6 @@
     .popsection
 #endif
     .cfi_sections .debug_frame
-#if (defined(__PIC__) || defined(__ARM_ROPI)) && !defined(DUO_FIXED_ADDRESS)
-#error "This code from duomask is not position-independent. Define DUO_FIXED_ADDRESS if it runs where it is linked"
-#endif
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -269,9 +266,9 @@ duo_sm4_expand:
     sw zero, 0(sp)                      /* clear */
     sw t2, 52(sp)                       /* spill */
     addi t0, zero, 16                   /* control */
-    lui t1, %hi(duo_table.0)            /* control */
+    9: auipc t1, %pcrel_hi(duo_table.0) /* control */
     or zero, zero, zero                 /* clear */
-    addi t1, t1, %lo(duo_table.0)       /* control */
+    addi t1, t1, %pcrel_lo(9b)          /* control */
     or zero, zero, zero                 /* clear */
     lui t2, 2720                        /* control */
     addi t2, t2, 170                    /* control */
@@ -696,9 +693,9 @@ duo_sm4_expand:
     andi t2, s8, 7                      /* control schedule.duo:32 */
     slli t2, t2, 2                      /* control */
     or zero, zero, zero                 /* clear */
-    lui s11, %hi(duo_table.1)           /* control */
+    9: auipc s11, %pcrel_hi(duo_table.1) /* control */
     or zero, zero, zero                 /* clear */
-    addi s11, s11, %lo(duo_table.1)     /* control */
+    addi s11, s11, %pcrel_lo(9b)        /* control */
     or zero, zero, zero                 /* clear */
     add t2, s11, t2                     /* control */
     lw a1, 0(t2)                        /* memory */

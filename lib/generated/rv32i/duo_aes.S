@@ -16,9 +16,6 @@
     .popsection
 #endif
     .cfi_sections .debug_frame
-#if (defined(__PIC__) || defined(__ARM_ROPI)) && !defined(DUO_FIXED_ADDRESS)
-#error "This code from duomask is not position-independent. Define DUO_FIXED_ADDRESS if it runs where it is linked"
-#endif
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -850,20 +847,20 @@ duo_store.3:
     lw s3, 12(a6)                       /* memory */
     slli s4, a2, 2                      /* control schedule.duo:23 */
     lw s6, 20(a6)                       /* memory fixsliced.duo:53 */
-    lui s8, %hi(duo_table.1)            /* control schedule.duo:23 */
+    9: auipc s8, %pcrel_hi(duo_table.1) /* control schedule.duo:23 */
     or zero, zero, zero                 /* clear */
-    addi s8, s8, %lo(duo_table.1)       /* control */
+    addi s8, s8, %pcrel_lo(9b)          /* control */
     add s4, s8, s4                      /* control */
     andi a2, a2, 3                      /* control fixsliced.duo:52 */
     slli a2, a2, 2                      /* control */
-    lui s8, %hi(duo_table.2)            /* control */
+    9: auipc s8, %pcrel_hi(duo_table.2) /* control */
     or zero, zero, zero                 /* clear */
-    addi s8, s8, %lo(duo_table.2)       /* control */
+    addi s8, s8, %pcrel_lo(9b)          /* control */
     add s8, s8, a2                      /* control */
     lw t4, 0(s8)                        /* memory */
-    lui s8, %hi(duo_table.3)            /* control */
+    9: auipc s8, %pcrel_hi(duo_table.3) /* control */
     or zero, zero, zero                 /* clear */
-    addi s8, s8, %lo(duo_table.3)       /* control */
+    addi s8, s8, %pcrel_lo(9b)          /* control */
     add a2, s8, a2                      /* control */
     xor t5, a3, a0                      /* fixsliced.duo:53 */
     lw s8, 0(a2)                        /* memory fixsliced.duo:52 */
@@ -1115,9 +1112,9 @@ duo_aes128_expand:
     sw a0, 480(sp)                      /* spill */
     addi a2, zero, 10                   /* control */
     addi a6, sp, 496                    /* control */
-    lui t3, %hi(duo_table.0)            /* control */
+    9: auipc t3, %pcrel_hi(duo_table.0) /* control */
     or zero, zero, zero                 /* clear */
-    addi t3, t3, %lo(duo_table.0)       /* control */
+    addi t3, t3, %pcrel_lo(9b)          /* control */
 .Lduo_aes128_expand_2:
     lw t0, 24(a6)                       /* memory schedule.duo:48 */
     lw t1, 0(sp)                        /* clear */
@@ -5309,9 +5306,9 @@ duo_enter.21:
     lw a7, 28(a2)                       /* memory */
     xor t4, t1, a3                      /* fixsliced.duo:35 */
     slli a2, a6, 2                      /* control */
-    lui a6, %hi(duo_table.3)            /* control */
+    9: auipc a6, %pcrel_hi(duo_table.3) /* control */
     or zero, zero, zero                 /* clear */
-    addi a6, a6, %lo(duo_table.3)       /* control */
+    addi a6, a6, %pcrel_lo(9b)          /* control */
     add a2, a6, a2                      /* control */
     lw a6, 0(a2)                        /* memory */
     xor t5, t2, a4
@@ -8437,9 +8434,9 @@ duo_enter.31:
     or zero, zero, zero                 /* clear */
     xor s9, a0, t6
     or zero, zero, zero                 /* clear */
-    lui a6, %hi(duo_table.3)            /* control */
+    9: auipc a6, %pcrel_hi(duo_table.3) /* control */
     or zero, zero, zero                 /* clear */
-    addi a6, a6, %lo(duo_table.3)       /* control */
+    addi a6, a6, %pcrel_lo(9b)          /* control */
     add a2, a6, a2                      /* control */
     lw a6, 0(a2)                        /* memory */
     xor s10, t2, t5
@@ -9029,9 +9026,9 @@ duo_aes192_expand:
     sw a0, 480(sp)                      /* spill */
     addi a2, zero, 8                    /* control */
     addi a6, sp, 496                    /* control */
-    lui t3, %hi(duo_table.0)            /* control */
+    9: auipc t3, %pcrel_hi(duo_table.0) /* control */
     or zero, zero, zero                 /* clear */
-    addi t3, t3, %lo(duo_table.0)       /* control */
+    addi t3, t3, %pcrel_lo(9b)          /* control */
 .Lduo_aes192_expand_2:
     lw t0, 40(a6)                       /* memory schedule.duo:48 */
     lw t1, 0(sp)                        /* clear */
@@ -11221,9 +11218,9 @@ duo_aes256_expand:
     sw a0, 480(sp)                      /* spill */
     addi a2, zero, 7                    /* control */
     addi a6, sp, 496                    /* control */
-    lui t3, %hi(duo_table.0)            /* control */
+    9: auipc t3, %pcrel_hi(duo_table.0) /* control */
     or zero, zero, zero                 /* clear */
-    addi t3, t3, %lo(duo_table.0)       /* control */
+    addi t3, t3, %pcrel_lo(9b)          /* control */
 .Lduo_aes256_expand_2:
     lw t0, 56(a6)                       /* memory schedule.duo:48 */
     lw t1, 0(sp)                        /* clear */

@@ -16,9 +16,6 @@
     .popsection
 #endif
     .cfi_sections .debug_frame
-#if (defined(__PIC__) || defined(__ARM_ROPI)) && !defined(DUO_FIXED_ADDRESS)
-#error "This code from duomask is not position-independent. Define DUO_FIXED_ADDRESS if it runs where it is linked"
-#endif
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -759,9 +756,9 @@ duo_chacha20_block:
     sw a0, 72(sp)                       /* spill */
     addi a2, zero, 20                   /* control */
     addi a6, zero, 1                    /* control */
-    lui t0, %hi(duo_table.0)            /* control */
+    9: auipc t0, %pcrel_hi(duo_table.0) /* control */
     or zero, zero, zero                 /* clear */
-    addi t0, t0, %lo(duo_table.0)       /* control */
+    addi t0, t0, %pcrel_lo(9b)          /* control */
     addi t1, zero, 32                   /* control */
     lui t2, 0x33333                     /* control */
     addi t2, t2, 819                    /* control */
@@ -1541,9 +1538,9 @@ duo_chacha20_block:
     slli t4, t2, 28
     or t1, t1, t4
     or zero, zero, zero                 /* clear sliced.duo:34 */
-    lui s0, %hi(duo_table.0)            /* control */
+    9: auipc s0, %pcrel_hi(duo_table.0) /* control */
     or zero, zero, zero                 /* clear */
-    addi s0, s0, %lo(duo_table.0)       /* control */
+    addi s0, s0, %pcrel_lo(9b)          /* control */
     add t3, s0, t3                      /* control */
     lw s4, 0(t3)                        /* memory */
     xor t4, t2, t1
@@ -2508,9 +2505,9 @@ duo_chacha20_small_block:
     or a7, s2, a7
     xor a7, a4, a7                      /* sliced.duo:34 */
     or zero, zero, zero                 /* clear */
-    lui a6, %hi(duo_table.0)            /* control */
+    9: auipc a6, %pcrel_hi(duo_table.0) /* control */
     or zero, zero, zero                 /* clear */
-    addi a6, a6, %lo(duo_table.0)       /* control */
+    addi a6, a6, %pcrel_lo(9b)          /* control */
     add a2, a6, a2                      /* control */
     lw t3, 0(a2)                        /* memory */
     xor a0, a0, a7
@@ -5605,9 +5602,9 @@ duo_chacha20_xor_batch:
     sw t0, 168(sp)                      /* spill */
     sw t1, 172(sp)                      /* spill */
     addi a2, zero, 3                    /* control */
-    lui a6, %hi(duo_table.1)            /* control */
+    9: auipc a6, %pcrel_hi(duo_table.1) /* control */
     or zero, zero, zero                 /* clear */
-    addi a6, a6, %lo(duo_table.1)       /* control */
+    addi a6, a6, %pcrel_lo(9b)          /* control */
     mv t3, zero                         /* spill */
     addi t0, sp, 200                    /* control */
     mv t1, t0                           /* spill */
@@ -5696,9 +5693,9 @@ duo_chacha20_xor_batch:
     or zero, zero, zero                 /* clear */
     sw s0, 188(sp)                      /* spill */
     addi s0, zero, 4                    /* control */
-    lui a2, %hi(duo_table.2)            /* control */
+    9: auipc a2, %pcrel_hi(duo_table.2) /* control */
     or zero, zero, zero                 /* clear */
-    addi a2, a2, %lo(duo_table.2)       /* control */
+    addi a2, a2, %pcrel_lo(9b)          /* control */
 .Lduo_chacha20_xor_batch_6:
     lw a6, 176(sp)                      /* spill */
     lw s4, 184(sp)                      /* spill */
@@ -5772,9 +5769,9 @@ duo_chacha20_xor_batch:
     addi s0, zero, 4                    /* control */
     lw a2, 184(sp)                      /* spill */
     lw a6, 188(sp)                      /* spill */
-    lui s4, %hi(duo_table.2)            /* control */
+    9: auipc s4, %pcrel_hi(duo_table.2) /* control */
     or zero, zero, zero                 /* clear */
-    addi s4, s4, %lo(duo_table.2)       /* control */
+    addi s4, s4, %pcrel_lo(9b)          /* control */
 .Lduo_chacha20_xor_batch_7:
     lw s8, 176(sp)                      /* spill */
     lw t3, 180(sp)                      /* spill */
@@ -5821,9 +5818,9 @@ duo_chacha20_xor_batch:
     nop                                 /* clear */
     addi s0, zero, 3                    /* control */
     addi a2, sp, 200                    /* control */
-    lui a6, %hi(duo_table.3)            /* control */
+    9: auipc a6, %pcrel_hi(duo_table.3) /* control */
     or zero, zero, zero                 /* clear */
-    addi a6, a6, %lo(duo_table.3)       /* control */
+    addi a6, a6, %pcrel_lo(9b)          /* control */
     mv s4, zero                         /* spill */
     mv t2, zero                         /* clear */
     mv s1, zero                         /* clear */
@@ -5917,9 +5914,9 @@ duo_chacha20_xor_batch:
     addi s0, zero, 4                    /* control */
     lw a2, 168(sp)                      /* spill */
     lw a6, 172(sp)                      /* spill */
-    lui s4, %hi(duo_table.3)            /* control */
+    9: auipc s4, %pcrel_hi(duo_table.3) /* control */
     or zero, zero, zero                 /* clear */
-    addi s4, s4, %lo(duo_table.3)       /* control */
+    addi s4, s4, %pcrel_lo(9b)          /* control */
     mv s8, zero                         /* spill */
 .Lduo_chacha20_xor_batch_9:
     sw a6, 168(sp)                      /* spill */

@@ -109,7 +109,7 @@ duo_call.leave:
     .type duo_keys_import_1, %function
 duo_keys_import_1:
     .cfi_startproc
-    addi sp, sp, -32                    /* control duo_keys.duo:7 */
+    addi sp, sp, -32                    /* control duo_keys.duo:9 */
     .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
     .cfi_offset 1, -16
@@ -126,7 +126,7 @@ duo_keys_import_1:
     xor t0, t0, t1                      /* stored.duo:11 */
     or zero, zero, zero                 /* clear */
     xor t1, a1, t1
-    sw zero, 0(a0)                      /* clear duo_keys.duo:7 */
+    sw zero, 0(a0)                      /* clear duo_keys.duo:9 */
     sw t0, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw t1, 4(a0)                        /* memory */
@@ -162,7 +162,7 @@ duo_keys_import_1:
     .type duo_keys_import_2, %function
 duo_keys_import_2:
     .cfi_startproc
-    addi sp, sp, -32                    /* control duo_keys.duo:8 */
+    addi sp, sp, -32                    /* control duo_keys.duo:10 */
     .cfi_def_cfa_offset 32
     sw s0, 16(sp)                       /* control */
     .cfi_offset 8, -16
@@ -188,10 +188,10 @@ duo_keys_import_2:
     slli t1, t1, 8
     xor t0, t0, t1
     xor t0, t0, a1                      /* stored.duo:11 */
-    slli t2, a3, 8                      /* duo_keys.duo:8 */
+    slli t2, a3, 8                      /* duo_keys.duo:10 */
     xor a3, a4, t2
     xor a1, a3, a1                      /* stored.duo:11 */
-    sw zero, 0(a0)                      /* clear duo_keys.duo:8 */
+    sw zero, 0(a0)                      /* clear duo_keys.duo:10 */
     sw t0, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw a1, 4(a0)                        /* memory */
@@ -232,7 +232,7 @@ duo_keys_import_2:
     .type duo_keys_import_3, %function
 duo_keys_import_3:
     .cfi_startproc
-    addi sp, sp, -32                    /* control duo_keys.duo:9 */
+    addi sp, sp, -32                    /* control duo_keys.duo:11 */
     .cfi_def_cfa_offset 32
     sw s0, 16(sp)                       /* control */
     .cfi_offset 8, -16
@@ -266,11 +266,11 @@ duo_keys_import_3:
     slli t2, t2, 16
     xor t0, t0, t2
     xor t2, t0, t1                      /* stored.duo:11 */
-    slli a3, a3, 16                     /* duo_keys.duo:9 */
+    slli a3, a3, 16                     /* duo_keys.duo:11 */
     xor a1, a4, a1
     xor a1, a1, a3
     xor t0, a1, t1                      /* stored.duo:11 */
-    sw zero, 0(a0)                      /* clear duo_keys.duo:9 */
+    sw zero, 0(a0)                      /* clear duo_keys.duo:11 */
     sw t2, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw t0, 4(a0)                        /* memory */
@@ -311,7 +311,7 @@ duo_keys_import_3:
     .type duo_keys_export_1, %function
 duo_keys_export_1:
     .cfi_startproc
-    addi sp, sp, -32                    /* control duo_keys.duo:12 */
+    addi sp, sp, -32                    /* control duo_keys.duo:14 */
     .cfi_def_cfa_offset 32
     sw ra, 16(sp)                       /* control */
     .cfi_offset 1, -16
@@ -383,7 +383,7 @@ duo_keys_export_1:
     .type duo_keys_export_2, %function
 duo_keys_export_2:
     .cfi_startproc
-    addi sp, sp, -32                    /* control duo_keys.duo:13 */
+    addi sp, sp, -32                    /* control duo_keys.duo:15 */
     .cfi_def_cfa_offset 32
     sw s0, 16(sp)                       /* control */
     .cfi_offset 8, -16
@@ -471,7 +471,7 @@ duo_keys_export_2:
     .type duo_keys_export_3, %function
 duo_keys_export_3:
     .cfi_startproc
-    addi sp, sp, -32                    /* control duo_keys.duo:14 */
+    addi sp, sp, -32                    /* control duo_keys.duo:16 */
     .cfi_def_cfa_offset 32
     sw s0, 16(sp)                       /* control */
     .cfi_offset 8, -16
@@ -572,7 +572,7 @@ duo_keys_export_3:
     .type duo_keys_export_4, %function
 duo_keys_export_4:
     .cfi_startproc
-    addi sp, sp, -32                    /* control duo_keys.duo:15 */
+    addi sp, sp, -32                    /* control duo_keys.duo:17 */
     .cfi_def_cfa_offset 32
     sw s0, 16(sp)                       /* control */
     .cfi_offset 8, -16
@@ -678,7 +678,7 @@ duo_keys_export_4:
     .type duo_keys_move, %function
 duo_keys_move:
     .cfi_startproc
-    addi sp, sp, -32                    /* control duo_keys.duo:18 */
+    addi sp, sp, -32                    /* control duo_keys.duo:20 */
     .cfi_def_cfa_offset 32
     sw s0, 16(sp)                       /* control */
     .cfi_offset 8, -16
@@ -696,7 +696,7 @@ duo_keys_move:
     or a4, zero, zero                   /* clear */
     or a5, zero, zero                   /* clear */
     or a6, zero, zero                   /* clear */
-    lw t0, 0(a1)                        /* memory duo_keys.duo:19 */
+    lw t0, 0(a1)                        /* memory duo_keys.duo:21 */
     lw t1, 0(a3)                        /* memory */
     lw a4, 4(a1)                        /* memory */
     lw t2, 8(a1)                        /* memory */
@@ -708,7 +708,7 @@ duo_keys_move:
     xor t2, t2, a5
     xor t1, a4, t1
     xor a3, a3, a5
-    xor t0, t0, a1                      /* duo_keys.duo:19 */
+    xor t0, t0, a1                      /* duo_keys.duo:21 */
     xor a1, t2, a7
     sw zero, 0(a0)                      /* clear */
     sw t0, 0(a0)                        /* memory */
@@ -718,7 +718,7 @@ duo_keys_move:
     sw a1, 8(a0)                        /* memory */
     sw zero, 12(a0)                     /* clear */
     sw a3, 12(a0)                       /* memory */
-    lw ra, 4(sp)                        /* clear duo_keys.duo:18 */
+    lw ra, 4(sp)                        /* clear duo_keys.duo:20 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -756,7 +756,7 @@ duo_keys_move:
     .type duo_keys_check_padding, %function
 duo_keys_check_padding:
     .cfi_startproc
-    addi sp, sp, -80                    /* control duo_keys.duo:24 */
+    addi sp, sp, -80                    /* control duo_keys.duo:26 */
     .cfi_def_cfa_offset 80
     sw s0, 16(sp)                       /* control */
     .cfi_offset 8, -64
@@ -832,15 +832,15 @@ duo_keys_check_padding:
     slli t0, t0, 8
     or t0, s2, t0
     xor a5, a5, t0
-    andi t0, a5, 7                      /* duo_keys.duo:26 */
+    andi t0, a5, 7                      /* duo_keys.duo:28 */
     slli a7, t0, 31
     and t1, t1, a6                      /* words.duo:4 */
-    lw s2, 0(a4)                        /* memory duo_keys.duo:26 */
+    lw s2, 0(a4)                        /* memory duo_keys.duo:28 */
     srli s5, t1, 24                     /* words.duo:4 */
     slli t1, t1, 8
     or t1, s5, t1
     xor t1, s1, t1
-    andi s1, t1, 7                      /* duo_keys.duo:26 */
+    andi s1, t1, 7                      /* duo_keys.duo:28 */
     slli s5, s1, 31
     srai s5, s5, 31
     slli s6, s1, 30
@@ -864,8 +864,8 @@ duo_keys_check_padding:
     addi a6, a6, -1                     /* control */
     and t4, t0, a6
     srli t0, t0, 16
-    lw s10, 0(a1)                       /* memory duo_keys.duo:27 */
-    and t5, s1, a6                      /* duo_keys.duo:26 */
+    lw s10, 0(a1)                       /* memory duo_keys.duo:29 */
+    and t5, s1, a6                      /* duo_keys.duo:28 */
     srli t2, s1, 16
     xor s1, s2, t4
     and s3, s9, t0
@@ -883,21 +883,21 @@ duo_keys_check_padding:
     andi t0, s1, 255
     srli s1, s1, 8
     and s9, a7, s1
-    lw s3, 0(sp)                        /* clear duo_keys.duo:27 */
+    lw s3, 0(sp)                        /* clear duo_keys.duo:29 */
     lw s3, 4(a1)                        /* memory */
-    not a1, t2                          /* duo_keys.duo:26 */
+    not a1, t2                          /* duo_keys.duo:28 */
     or a7, a1, a7
     xor a7, a7, s9
     xor t0, t0, a7
-    andi a5, a5, -8                     /* duo_keys.duo:27 */
+    andi a5, a5, -8                     /* duo_keys.duo:29 */
     lui s9, 0xa6596                     /* control */
     addi a7, s9, -1626                  /* control */
-    and s1, s1, s5                      /* duo_keys.duo:26 */
+    and s1, s1, s5                      /* duo_keys.duo:28 */
     or a1, s5, a1
     xor s1, s1, a1
     xor t0, s1, t0
     andi t0, t0, 255
-    xor s1, s10, a7                     /* duo_keys.duo:27 */
+    xor s1, s10, a7                     /* duo_keys.duo:29 */
     andi a1, t1, -8
     xori s5, t0, 255
     srli s10, s5, 4
@@ -938,14 +938,14 @@ duo_keys_check_padding:
     xori s10, s10, 1
     or a3, a3, s10
     xor a1, a1, s2
-    lw t2, 0(a2)                        /* memory duo_keys.duo:28 */
+    lw t2, 0(a2)                        /* memory duo_keys.duo:30 */
     lw s11, 8(a2)                       /* memory */
     lw t6, 4(a2)                        /* memory */
-    or zero, zero, zero                 /* clear duo_keys.duo:27 */
+    or zero, zero, zero                 /* clear duo_keys.duo:29 */
     xor a3, s5, a3
-    or s5, zero, zero                   /* clear duo_keys.duo:28 */
+    or s5, zero, zero                   /* clear duo_keys.duo:30 */
     lw s5, 12(a2)                       /* memory */
-    or s6, zero, zero                   /* clear duo_keys.duo:27 */
+    or s6, zero, zero                   /* clear duo_keys.duo:29 */
     and s6, t5, s3
     or zero, zero, zero                 /* clear */
     or s10, t1, s10
@@ -966,13 +966,13 @@ duo_keys_check_padding:
     xor a3, a7, a3
     xor a3, a5, a3
     and a7, s1, a3
-    lw a5, 4(a4)                        /* memory duo_keys.duo:28 */
-    or s1, a1, s1                       /* duo_keys.duo:27 */
+    lw a5, 4(a4)                        /* memory duo_keys.duo:30 */
+    or s1, a1, s1                       /* duo_keys.duo:29 */
     and a1, s3, a1
     or a3, a3, s3
-    lw s9, 8(a4)                        /* memory duo_keys.duo:28 */
-    xor a3, a1, a3                      /* duo_keys.duo:27 */
-    slli a1, s7, 6                      /* duo_keys.duo:28 */
+    lw s9, 8(a4)                        /* memory duo_keys.duo:30 */
+    xor a3, a1, a3                      /* duo_keys.duo:29 */
+    slli a1, s7, 6                      /* duo_keys.duo:30 */
     or zero, zero, zero                 /* clear */
     srli t4, t2, 8
     slli s2, s11, 24
@@ -980,13 +980,13 @@ duo_keys_check_padding:
     srli t4, s11, 8
     andi t1, a1, 255
     srli a1, t6, 8
-    or zero, zero, zero                 /* clear duo_keys.duo:27 */
+    or zero, zero, zero                 /* clear duo_keys.duo:29 */
     xor a7, s1, a7
     or zero, zero, zero                 /* clear */
     xor a7, a7, s3
-    lw s6, 12(a4)                       /* memory duo_keys.duo:28 */
-    xor a7, a3, a7                      /* duo_keys.duo:27 */
-    slli s1, t1, 24                     /* duo_keys.duo:28 */
+    lw s6, 12(a4)                       /* memory duo_keys.duo:30 */
+    xor a7, a3, a7                      /* duo_keys.duo:29 */
+    slli s1, t1, 24                     /* duo_keys.duo:30 */
     slli t1, s5, 24
     srli a3, s5, 8
     slli s10, t0, 6
@@ -1236,19 +1236,19 @@ duo_keys_check_padding:
     xor a5, t2, a5
     xor a5, a5, s9
     or s2, s1, s9
-    srli s9, a7, 16                     /* duo_keys.duo:29 */
-    and t0, a0, t0                      /* duo_keys.duo:28 */
+    srli s9, a7, 16                     /* duo_keys.duo:31 */
+    and t0, a0, t0                      /* duo_keys.duo:30 */
     or a3, a3, a0
     xor t0, a3, t0
     xor t0, a5, t0
     and s1, t0, s1
     xor s1, s1, s2
     xor s1, s1, a7
-    and a3, a7, a6                      /* duo_keys.duo:29 */
-    or t0, s5, t0                       /* duo_keys.duo:28 */
+    and a3, a7, a6                      /* duo_keys.duo:31 */
+    or t0, s5, t0                       /* duo_keys.duo:30 */
     xor t0, a1, t0
     xor s1, s1, t0
-    not s1, s1                          /* duo_keys.duo:29 */
+    not s1, s1                          /* duo_keys.duo:31 */
     srli t0, s1, 16
     and a5, s1, a6
     and s1, s1, t0
@@ -1331,7 +1331,7 @@ duo_keys_check_padding:
 duo_reveal.0:
     xor t0, s1, t2
     sw t0, 0(a2)                        /* memory */
-    lw ra, 4(sp)                        /* clear duo_keys.duo:24 */
+    lw ra, 4(sp)                        /* clear duo_keys.duo:26 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -1404,7 +1404,7 @@ duo_reveal.0:
     .type duo_keys_reveal_length, %function
 duo_keys_reveal_length:
     .cfi_startproc
-    addi sp, sp, -32                    /* control duo_keys.duo:32 */
+    addi sp, sp, -32                    /* control duo_keys.duo:34 */
     .cfi_def_cfa_offset 32
     sw s0, 16(sp)                       /* control */
     .cfi_offset 8, -16
@@ -1426,13 +1426,13 @@ duo_keys_reveal_length:
     or a6, zero, zero                   /* clear */
     or s8, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    lw t0, 8(a1)                        /* memory duo_keys.duo:33 */
+    lw t0, 8(a1)                        /* memory duo_keys.duo:35 */
     lw t1, 0(sp)                        /* clear */
     lw t1, 12(a1)                       /* memory */
     lui a2, 4080                        /* control words.duo:4 */
     addi a2, a2, 255                    /* control */
 duo_reveal.1:
-    xor t0, t0, t1                      /* duo_keys.duo:33 */
+    xor t0, t0, t1                      /* duo_keys.duo:35 */
     and a1, t0, a2                      /* words.duo:4 */
     srli t1, a1, 8
     slli a1, a1, 24
@@ -1444,8 +1444,8 @@ duo_reveal.1:
     slli t0, t0, 8
     or t0, a1, t0
     xor t0, t1, t0
-    sw t0, 0(a0)                        /* memory duo_keys.duo:33 */
-    lw ra, 4(sp)                        /* clear duo_keys.duo:32 */
+    sw t0, 0(a0)                        /* memory duo_keys.duo:35 */
+    lw ra, 4(sp)                        /* clear duo_keys.duo:34 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */

@@ -16,9 +16,6 @@
     .popsection
 #endif
     .cfi_sections .debug_frame
-#if (defined(__PIC__) || defined(__ARM_ROPI)) && !defined(DUO_FIXED_ADDRESS)
-#error "This code from duomask is not position-independent. Define DUO_FIXED_ADDRESS if it runs where it is linked"
-#endif
 
 /* A record follows each function and table, for `duomask verify FIRMWARE.elf`. Records are not loaded, so they take no
  * flash, and the linker drops each one with its function.
@@ -312,9 +309,9 @@ duo_sm4_expand:
     sw zero, 60(sp)                     /* spill */
     sw t2, 56(sp)                       /* spill */
     addi t0, zero, 16                   /* control */
-    lui t1, %hi(duo_table.0)            /* control */
+    9: auipc t1, %pcrel_hi(duo_table.0) /* control */
     or zero, zero, zero                 /* clear */
-    addi t1, t1, %lo(duo_table.0)       /* control */
+    addi t1, t1, %pcrel_lo(9b)          /* control */
     or zero, zero, zero                 /* clear */
     lui t2, 2720                        /* control */
     addi t2, t2, 170                    /* control */
@@ -897,9 +894,9 @@ duo_sm4_expand:
     andi s1, a5, 7                      /* control schedule.duo:32 */
     slli s1, s1, 2                      /* control */
     or zero, zero, zero                 /* clear */
-    lui a0, %hi(duo_table.1)            /* control */
+    9: auipc a0, %pcrel_hi(duo_table.1) /* control */
     or zero, zero, zero                 /* clear */
-    addi a0, a0, %lo(duo_table.1)       /* control */
+    addi a0, a0, %pcrel_lo(9b)          /* control */
     or zero, zero, zero                 /* clear */
     sw s6, 60(sp)                       /* spill */
     add s1, s1, a0                      /* control */

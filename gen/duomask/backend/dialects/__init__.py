@@ -129,10 +129,12 @@ class Dialect(ABC):
     def table_address(self, dst: int, symbol: str, offset: int) -> list[Instruction]:
         """An offset that a relocation cannot hold is added in steps, since no second register is at hand."""
         held = offset if 0 <= offset <= self.isa.max_addend else 0
-        label, rows = f"{symbol}+{held}" if held else symbol, {row.operation: row for row in self.isa.opcodes}
-        start = Instruction(rows["address_start"], (dst,), label=label)
-        end = Instruction(rows["address_end"], (dst,), (dst,), label=label)
-        return [start, end, *self._add_in_steps(dst, offset - held)]
+        label = f"{symbol}+{held}" if held else symbol
+        parts = [
+            Instruction(row, (dst,), (dst, self.isa.pc)[:index], label=label * ("{label}" in row.syntax))
+            for index, row in enumerate(self.isa.distance_parts)
+        ]
+        return [*parts, *self._add_in_steps(dst, offset - held)]
 
     def reading(self, instruction: Instruction) -> Reading:
         return reading_of(instruction, self.isa, self.ports)

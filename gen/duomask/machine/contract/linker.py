@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from duomask.machine.cores.timing import Executed
+from duomask.machine.isa import TIED
 from duomask.machine.listing import Code
 
 LINKER = "linker"  # the channel
@@ -31,4 +32,4 @@ def _is_completed_at_once(code: Code, address: int) -> bool:
         code.instructions[address],
         code.instructions[address if code.is_last(address) else code.next[address]],
     )
-    return second.opcode.operation == "address_end" and second.dst == second.src == first.dst
+    return second.opcode.operation in TIED and second.dst == second.src == first.dst

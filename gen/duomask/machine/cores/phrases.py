@@ -18,7 +18,7 @@ _WRITE = re.compile(
 )
 _SPAN = r"[0-9]{1,2}(?::[0-9]{1,2})?"
 _SELECTOR = re.compile(
-    rf"(?P<operand>source|result)(?P<number> [0-9])?|(?P<other>none|kept)|register (?P<register>[0-9]{{1,2}})"
+    rf"(?P<operand>source|result)(?P<number> [0-9])?|(?P<other>counted|none|kept)|register (?P<register>[0-9]{{1,2}})"
     rf"|(?:register (?P<first>[0-9]{{1,2}}) \+ )?bits (?P<spans>{_SPAN}(?: {_SPAN}){{0,4}})"
 )
 _GENERAL = {

@@ -126,7 +126,7 @@ def hazard3_cycles(trace: Iterable[Executed]) -> Iterator[int]:
         if has_jumped and form is Form.BRANCH and (now.imm is None or now.imm < 0):
             predicted = address if taken else None
         loaded = set(now.dst) - {0} if form is Form.LOAD else set()
-        yield cycles + has_jumped
+        yield cycles + (has_jumped and form is not Form.IMMEDIATE)  # the last step of a pop fills its return's gap
 
 
 def cv32e40p_cycles(trace: Iterable[Executed]) -> Iterator[int]:

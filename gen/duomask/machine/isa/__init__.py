@@ -74,6 +74,9 @@ class Route(StrEnum):
     TWO_PAIRS = auto()
 
 
+ANCHOR = "9: "  # the local label of the instruction from which the distance to a table counts
+
+
 class Role(Enum):
     """Why an instruction is there."""
 
@@ -137,7 +140,7 @@ class Opcode:
 
     @cached_property
     def name(self) -> str:
-        return self.syntax.split()[0]
+        return self.syntax.removeprefix(ANCHOR).split()[0]
 
     @cached_property
     def pattern(self) -> re.Pattern[str]:
@@ -153,7 +156,7 @@ class Opcode:
         return re.compile("".join(parts), re.ASCII)
 
 
-TIED = frozenset({"insert_high", "address_end"})  # these complete what their destination holds
+TIED = frozenset({"insert_high", "address_end", "distance_end"})  # these complete what their destination holds
 SHIFT_NAMES = {"shl": "lsl", "shr": "lsr", "sar": "asr", "ror": "ror"}
 
 
@@ -169,6 +172,8 @@ class Instruction:
     origin: Position | None = None
     reveals: bool = False  # the source made this result public
     encoding: int | None = None  # if it was decoded
+    steps: tuple["Instruction", ...] = ()  # if a core runs these in its place
+    counted: tuple[int, ...] = ()  # of such a step: the register that the core's step counter names
 
     @property
     def moves_stack(self) -> bool:
@@ -277,6 +282,11 @@ class InstructionSet:
     def __getitem__(self, key: tuple[str, Form]) -> Opcode:
         return self._by_operation[key]
 
+    @cached_property
+    def distance_parts(self) -> tuple[Opcode, ...]:
+        """The rows that find a table from the program counter, in their order. Armv6-M has no relocations for that."""
+        return tuple(row for row in self.opcodes if row.operation in ("distance_start", "distance_end", "add_pc"))
+
     @property
     def shifts_operands(self) -> bool:
         """Whether an operation can shift its second operand on the way."""
@@ -309,7 +319,7 @@ class InstructionSet:
     def parse(self, text: str) -> Instruction | None:
         """The inverse of `format`. None if the table has no such instruction."""
         text = tidy(text)
-        for opcode in self._by_name.get(text.partition(" ")[0], ()):
+        for opcode in self._by_name.get(text.removeprefix(ANCHOR).partition(" ")[0], ()):
             if match := opcode.pattern.fullmatch(text):
                 instruction = self._build(opcode, match.groupdict())
                 return instruction if instruction and self.allows(instruction) else None

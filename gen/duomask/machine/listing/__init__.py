@@ -1,6 +1,7 @@
 """A file of final instructions: what the backend produces, and what the verifier reads from text or from firmware."""
 
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from duomask.machine.isa import JUMPS, Form, Instruction, Label, Line
 from duomask.machine.options import Options
@@ -57,6 +58,8 @@ class Code:
                 self.sizes[function.name] += len(extent)
         self.targets = {at: to for at in self.instructions if (to := self._target(at)) in self.instructions}
         self.starts = {*self.labels.values(), *self.targets.values()}
+        parts = [at for at, line in self.instructions.items() if line.opcode in isa.distance_parts]
+        self.part_before = {at: before for before, at in pairwise(parts) if self.owners[before] is self.owners[at]}
 
     def _target(self, address: int) -> int:
         """Negative, unless it is a jump to a fixed place."""
@@ -71,7 +74,8 @@ class Code:
 
     def is_removable(self, address: int) -> bool:
         """By a linker that finds a table near the global pointer."""
-        return self.owners[address].may_relax and self.instructions[address].opcode.operation == "address_start"
+        starts_address = self.instructions[address].opcode.operation in ("address_start", "distance_start")
+        return starts_address and self.owners[address].may_relax
 
     def crosses_sections(self, jump: int) -> bool:
         return jump in self.targets and self.owners[jump].section != self.owners[self.targets[jump]].section

@@ -33,7 +33,7 @@ _LANDING_PADS = f"""\
 """
 FIXED_ADDRESS = """\
 #if (defined(__PIC__) || defined(__ARM_ROPI)) && !defined(DUO_FIXED_ADDRESS)
-#error "This code from duomask is not position-independent. Define DUO_FIXED_ADDRESS if it runs where it is linked"
+#error "Armv6-M code with tables is not position-independent. Define DUO_FIXED_ADDRESS if it runs where it is linked"
 #endif
 """
 _BLOCKS: dict[type[InstructionSet], str] = {
@@ -48,9 +48,9 @@ def platform_block(isa: InstructionSet) -> str:
 
 
 def has_landing_pads(isa: InstructionSet) -> bool:
-    return LANDING_PAD in platform_block(isa)
+    return type(isa) is Thumb
 
 
 def code_flags(isa: InstructionSet) -> str:
     """Generated code reads no constant from its own section."""
-    return EXECUTE_ONLY if EXECUTE_ONLY in platform_block(isa) else "ax"
+    return EXECUTE_ONLY if isinstance(isa, Thumb) else "ax"

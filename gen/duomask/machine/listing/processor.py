@@ -12,6 +12,8 @@ from duomask.machine.trace import Content, Datum, Fault
 CONTROL = "control"  # the channel of a path that cannot be followed
 _RETURN = "a return address"
 _PART = "a part of the address of "  # its token counts the instructions that have built it
+_DISTANCE = "the distance to "  # its token has the address of the instruction that made it
+_MISMATCH = "the parts of an address do not match"
 _PAST_THE_END = "it runs past the end of the function, or into bytes that are no known instruction"
 
 
@@ -39,6 +41,8 @@ class ListingProcessor(Processor):
 
     def handler(self, instruction: Instruction) -> Handler | None:
         """For an instruction whose row does not say all."""
+        if instruction.opcode in self.isa.distance_parts:
+            return self._build_distance
         if instruction.opcode in self._address_parts:
             return self._build_address
         is_byte_shift = instruction.opcode.operation == "shl" and instruction.imm == 8
@@ -47,16 +51,30 @@ class ListingProcessor(Processor):
     def _build_address(self, now: Fetched, sources: list[Content]) -> None:
         """An address comes in two halves, or in four bytes with a shift after each but the last."""
         opcode, label, parts = now.instruction.opcode, now.instruction.label, self._address_parts
+        address = self._address_of(label)
+        step = parts.index(opcode) * (2 if len(parts) > 2 else 1)
+        if sources and not (isinstance(sources[0], Token) and sources[0] == Token(_PART + label, step - 1)):
+            raise Fault("address", _MISMATCH)
+        self._continue_address(now, sources, address if opcode is parts[-1] else Token(_PART + label, step))
+
+    def _build_distance(self, now: Fetched, sources: list[Content]) -> None:
+        """The parts refer to the nearest anchor in the text. So each must continue the part that stands before it."""
+        parts, label = self.isa.distance_parts, now.instruction.label
+        if index := parts.index(now.instruction.opcode):
+            word, before = sources[0], self.code.part_before.get(self.pc)
+            if before is None or self.code.instructions[before].opcode is not parts[index - 1]:
+                raise Fault("address", _MISMATCH)
+            label = label or self.code.instructions[before].label
+            if not (isinstance(word, Token) and word == Token(_DISTANCE + label, before)):
+                raise Fault("address", _MISMATCH)
+        address = self._address_of(label)
+        self.retire(now, sources, [address if index == len(parts) - 1 else Token(_DISTANCE + label, self.pc)])
+
+    def _address_of(self, label: str) -> Content:
         name, _, offset = label.partition("+")
         if name not in self.code.tables:
             raise Fault("address", f"there is no table '{name}'")
-        step = parts.index(opcode) * (2 if len(parts) > 2 else 1)
-        if sources and not (isinstance(sources[0], Token) and sources[0] == Token(_PART + label, step - 1)):
-            raise Fault("address", "the parts of an address do not match")
-        is_whole = opcode is parts[-1]
-        self._continue_address(
-            now, sources, self.table(name, int(offset or 0)) if is_whole else Token(_PART + label, step)
-        )
+        return self.table(name, int(offset or 0))
 
     def _shift_address(self, now: Fetched, sources: list[Content]) -> int | None:
         (word,) = sources

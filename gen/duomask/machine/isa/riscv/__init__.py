@@ -1,4 +1,7 @@
-"""RV32IMC and RV32EMC with Zbb, the masking extension, and access to mstatus. Generated code is never compressed."""
+"""RV32IMC and RV32EMC with the RP2350's extensions, the masking extension, and access to mstatus.
+
+Generated code is never compressed.
+"""
 
 import re
 from collections.abc import Sequence
@@ -6,12 +9,14 @@ from dataclasses import replace
 from functools import cache
 
 from duomask.machine.algebra import SHIFTS, AnyWord, signed
-from duomask.machine.isa import Form, Halfwords, Instruction, InstructionSet, Opcode, tidy
+from duomask.machine.isa import ANCHOR, Form, Halfwords, Instruction, InstructionSet, Opcode, tidy
 from duomask.machine.isa.ise import FIELDS, MASKED_OPCODES, MaskedOpcode, decode_masked, encode_masked
 from duomask.machine.isa.riscv.base import BASE
 from duomask.machine.isa.riscv.compressed import COMPRESSED
 from duomask.machine.isa.riscv.encoding import encode
 from duomask.machine.isa.riscv.rows import HOLD, MIE, MSTATUS, PC, RESTORE, ROWS
+from duomask.machine.isa.riscv.zcb import ZCB
+from duomask.machine.isa.riscv.zcmp import ZCMP
 
 _REGISTERS = (
     *("zero", "ra", "sp", "gp", "tp", "t0", "t1", "t2", "s0", "s1"),
@@ -25,8 +30,8 @@ _RA = 1
 
 @cache
 def decode(word: int) -> Instruction | None:
-    instruction = (BASE if word & 3 == 3 else COMPRESSED).decode(word)
-    return instruction and replace(instruction, encoding=word)
+    found = BASE.decode(word) if word & 3 == 3 else COMPRESSED.decode(word) or ZCB.decode(word) or ZCMP.decode(word)
+    return found and replace(found, encoding=word, steps=tuple(replace(step, encoding=word) for step in found.steps))
 
 
 class RiscV(InstructionSet):
@@ -99,6 +104,8 @@ def _rows(names: str) -> tuple[Opcode, ...]:
 
 _BASE = (
     *_rows("xor and or add sub xori andi ori addi sll srl sra slli srli srai mv not lui"),
+    Opcode(ANCHOR + "auipc {d}, %pcrel_hi({label})", Form.CONSTANT, "distance_start"),
+    Opcode("addi {d}, {a}, %pcrel_lo(9b)", Form.IMMEDIATE, "distance_end"),
     Opcode("lui {d}, %hi({label})", Form.CONSTANT, "address_start"),
     Opcode("addi {d}, {a}, %lo({label})", Form.IMMEDIATE, "address_end"),
     *_rows("lw lbu sw sb bnez beqz j jal jr nop"),

@@ -10,13 +10,21 @@ _FUNCTIONS = {
     "ror": 0x30 << 25 | 5 << 12,
     "move": 0,
     "not": 0xFFF << 20 | 4 << 12,
-    "address_end": 0,
     "word": 2 << 12,
     "byte": 4 << 12,
     "equal": 0,
     "differ": 1 << 12,
     "hold": 0x300 << 20 | 8 << 15 | 7 << 12,
     "restore_mask": 0x300 << 20 | 2 << 12,
+}
+# By its name, where the operation does not tell. These may also flip a bit of the major opcode.
+_OWN_FUNCTIONS = {
+    **{name: funct3 << 12 for name, funct3 in {"sb": 0, "sh": 1, "lh": 1, "lhu": 5}.items()},
+    "mul": 1 << 25,
+    "sext.b": 0x604 << 20 | 1 << 12,
+    "sext.h": 0x605 << 20 | 1 << 12,
+    "zext.h": 0x080 << 20 | 4 << 12 | 0x20,
+    "auipc": 0x20,
 }
 _MAJOR = {
     **dict.fromkeys((Form.IMMEDIATE, Form.MOVE, Form.NOP), 0x13),
@@ -50,9 +58,9 @@ def encode(instruction: Instruction) -> tuple[int, int]:
         return encode_masked(instruction), 0
     major = _MAJOR[Form.RETURN if opcode.form is Form.CALL and instruction.src else opcode.form]
     registers = (*zip(instruction.dst, (7,), strict=False), *zip(instruction.src, (15, 20), strict=False))
-    function = 0 if opcode.name == "sb" else _FUNCTIONS.get(opcode.operation, 0)  # "byte" is that of lbu
-    word = major | function | sum((register & 31) << at for register, at in registers)
-    is_linked = instruction.label and instruction.imm is None
+    function = _OWN_FUNCTIONS.get(opcode.name, _FUNCTIONS.get(opcode.operation, 0))
+    word = major ^ function | sum((register & 31) << at for register, at in registers)
+    is_linked = (instruction.label and instruction.imm is None) or opcode.operation == "distance_end"
     return word | _placed(instruction.imm or 0, major), _placed(-1, major) if is_linked else 0
 
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import cache
 
 from duomask.machine.algebra import INTEGERS, ONES, SHIFTS, AnyWord
-from duomask.machine.isa import SHIFT_NAMES, Form, Halfwords, Instruction, InstructionSet, Opcode, Route
+from duomask.machine.isa import ANCHOR, SHIFT_NAMES, Form, Halfwords, Instruction, InstructionSet, Opcode, Route
 from duomask.machine.isa.thumb import data, system, transfers
 from duomask.machine.isa.thumb.data import DataRow, opcode_of
 from duomask.machine.isa.thumb.dsp import DSP
@@ -18,6 +18,7 @@ from duomask.machine.isa.thumb.system import SYSTEM
 from duomask.machine.isa.thumb.wide import WIDE
 
 FIRST_WIDE = 0xE800
+ADD_PC = Opcode(ANCHOR + "add {d}, {a}, {b}", Form.TWO_REGISTER, "add_pc")
 _BINARY = ("eor", "and", "orr", "bic", "orn", "add", "sub")
 _TRANSFERS = (  # an example of each
     *(transfers.single(loads, 0, transfers.offset(0, 0), size) for loads in (True, False) for size in (4, 1)),
@@ -84,6 +85,8 @@ class Thumb(InstructionSet):
             banned = SP in registers or (PC in registers and (form is Form.PUSH or LR in registers))
             banned |= not instruction.moves_stack and (PC in registers or len(registers) < 2)
             return list(registers) == sorted(set(registers)) and not banned
+        if instruction.opcode is ADD_PC:
+            return instruction.src == (*instruction.dst, PC) and instruction.dst[0] not in (SP, PC)
         if int(instruction.label.partition("+")[2] or 0) > self.max_addend:
             return False
         return super().allows(instruction) and PC not in registers and (SP not in registers or _takes_sp(instruction))
@@ -112,7 +115,7 @@ class Thumb(InstructionSet):
             return 2 if data < 8 and is_near and offset % 4 == 0 else 4
         if instruction.moves_stack:
             return 2 if all(r < 8 or r == (LR if opcode.form is Form.PUSH else PC) for r in registers) else 4
-        return 2 if opcode.name in ("mov", "nop", "bx", "cpsid", "cpsie") else 4
+        return 2 if opcode is ADD_PC or opcode.name in ("mov", "nop", "bx", "cpsid", "cpsie") else 4
 
 
 THUMB2 = Thumb(
@@ -147,6 +150,9 @@ THUMB2 = Thumb(
         data.MULTIPLY,  # one cycle for any operands, unlike the long forms on the Cortex-M3
         data.MOVE_LOW,
         data.MOVE_HIGH,
+        Opcode("movw {d}, #:lower16:({label} - (9f + 4))", Form.WIDE_CONSTANT, "distance_start"),
+        Opcode("movt {d}, #:upper16:({label} - (9f + 4))", Form.WIDE_CONSTANT, "distance_end"),
+        ADD_PC,
         Opcode("movw {d}, #:lower16:{label}", Form.WIDE_CONSTANT, "address_start"),
         Opcode("movt {d}, #:upper16:{label}", Form.WIDE_CONSTANT, "address_end"),
         *(instruction.opcode for instruction in _TRANSFERS if instruction),

@@ -27,8 +27,8 @@ def encode_narrow(instruction: Instruction) -> int:
         )
     if opcode.form in (Form.PUSH, Form.POP):
         return 0xB400 | loads << 11 | sum(1 << min(register, 8) for register in registers)
-    if opcode.name == "mov":
-        return 0x4600 | (dst[0] & 8) << 4 | src[0] << 3 | dst[0] & 7
+    if opcode.name in ("mov", "add"):
+        return (0x4600 if opcode.name == "mov" else 0x4400) | (dst[0] & 8) << 4 | src[-1] << 3 | dst[0] & 7
     return 0x4700 | src[0] << 3 if src else {"nop": 0xBF00, "cpsid": 0xB672, "cpsie": 0xB662}[opcode.name]
 
 
