@@ -1,16 +1,7 @@
 # Reads targets.json, which Python and the scripts read too. docs/cores.md explains its keys.
 
-function(_duomask_read_targets result)
-  set(file "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/targets.json") # once installed
-  if(NOT EXISTS "${file}")
-    set(file "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../gen/duomask/machine/targets.json")
-  endif()
-  file(READ "${file}" data)
-  set(${result} "${data}" PARENT_SCOPE)
-endfunction()
-
 function(_duomask_list_targets result)
-  _duomask_read_targets(data)
+  file(READ "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/targets.json" data)
   string(JSON count LENGTH "${data}" targets)
   math(EXPR last "${count} - 1")
   set(names "")
@@ -23,7 +14,7 @@ endfunction()
 
 # Sets `result` to the words of a target's `key`, or of its family's. They are none if there is no such target or key.
 function(_duomask_target_fact result target key)
-  _duomask_read_targets(data)
+  file(READ "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/targets.json" data)
   _duomask_list_targets(names)
   list(FIND names "${target}" index)
   string(JSON value ERROR_VARIABLE is_missing GET "${data}" targets ${index} ${key})

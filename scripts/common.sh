@@ -18,12 +18,12 @@ step() {
     printf '\n== %s (at %d:%02d)\n' "$*" $((SECONDS / 60)) $((SECONDS % 60))
 }
 
-# targets KEY prints the name of each target that has this key in targets.json, and then its value.
+# targets KEY prints the name of each target that has this key in cmake/targets.json, and then its value.
 targets() {
     python3 -c 'import json, sys
 for target in json.load(sys.stdin)["targets"]:
     if sys.argv[1] in target:
-        print(target["name"], target[sys.argv[1]])' "$1" <gen/duomask/machine/targets.json
+        print(target["name"], target[sys.argv[1]])' "$1" <cmake/targets.json
 }
 
 # Shows a command's output only if it fails.

@@ -118,12 +118,12 @@ def test_a_source_that_changes_while_it_compiles_is_compiled_again():
         "gen/duomask/std/radix.duo",
         "gen/duomask/lang/grammar.lark",
         "templates/header.h.j2",
-        "gen/duomask/machine/targets.json",
+        "cmake/targets.json",
     ],
 )
 def test_the_compiler_itself_counts(monkeypatch, file):
     root = Path(duomask.__file__).parents[2]
-    for folder in ("gen", "templates"):
+    for folder in ("gen", "templates", "cmake"):
         shutil.copytree(root / folder, Path("copy", folder), ignore=shutil.ignore_patterns("__pycache__"))
     monkeypatch.setattr(cache, "_PACKAGE", Path("copy/gen/duomask"))
     cache.store("key", "value")

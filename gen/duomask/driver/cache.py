@@ -33,7 +33,7 @@ def _fingerprint() -> bytes | None:
     """Of the compiler: its code, grammar, standard library and templates, and what it runs on."""
     with suppress(OSError, ImportError):
         parts: list[object] = [sys.version, sys.flags.optimize, *map(version, _LIBRARIES)]
-        for root in _PACKAGE, _PACKAGE.parents[1] / "templates":  # as in a checkout
+        for root in _PACKAGE, _PACKAGE.parents[1] / "templates", _PACKAGE.parents[1] / "cmake":  # as in a checkout
             files = sorted(file for file in root.rglob("*") if file.suffix in _OUR_SOURCES)
             parts += [(file.relative_to(root).as_posix(), hashlib.sha256(file.read_bytes()).digest()) for file in files]
         return hashlib.sha256(ascii(parts).encode()).digest()

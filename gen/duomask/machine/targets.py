@@ -9,7 +9,8 @@ from duomask.machine.isa.riscv import RV32E, RV32I, RV32I_ISE, RV32I_ZBB
 from duomask.machine.isa.thumb import THUMB2
 from duomask.machine.isa.thumb.baseline import ARMV6M
 
-_DATA = json.loads(Path(__file__).with_suffix(".json").read_bytes())
+_IN_WHEEL = Path(__file__).resolve().with_suffix(".json")
+_DATA = json.loads((_IN_WHEEL if _IN_WHEEL.exists() else _IN_WHEEL.parents[3] / "cmake/targets.json").read_bytes())
 _INSTRUCTION_SETS = {isa.name: isa for isa in (THUMB2, ARMV6M, RV32E, RV32I, RV32I_ZBB, RV32I_ISE)}
 
 
