@@ -57,6 +57,14 @@ def test_a_kernel_runs_and_is_proved_in_a_position_independent_executable(tmp_pa
     assert verify_firmware(tmp_path / "f.elf").verdict == "proved"
 
 
+@each_target
+def test_scheduling_keeps_the_addresses_of_several_tables_apart(source, target):
+    tables = "".join(f"const T{n} = [{n}, 5, 7, 9]\n" for n in range(6))
+    entries = " ^ ".join(f"T{n}[p >> {2 * n} & 3]" for n in range(6))
+    text = f"{tables}export fn f(inout x: u32, public p: u32) {{ x ^= {entries} }}"
+    assert compile_file(source(text), Options(target)).report.verdict == "proved"
+
+
 @pytest.mark.parametrize("flag", ["-fPIC", "-fPIE"])
 def test_armv6m_refuses_a_table_that_may_move(tmp_path, kernel, flag):
     command = [ARM, flag, "-mcpu=cortex-m0plus", "-mthumb", "-c", "-o", tmp_path / "f.o"]

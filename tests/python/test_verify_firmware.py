@@ -94,7 +94,7 @@ def test_files_may_differ_in_their_models_and_share_local_names(generated, tmp_p
 FIELDS = {
     "a register": {M4: (r"eor \w+, \w+, \w+$", 16), RV: ("xor ", 20)},
     "an immediate": {M4: (r"sub sp, sp, #", 19), RV: (r"addi sp, sp, -", 24)},
-    "a table's address": {M4: ("movw ", 2), RV: ("lui ", 14)},
+    "a table's address": {M4: ("movw ", 2), RV: ("auipc ", 14)},
 }
 
 

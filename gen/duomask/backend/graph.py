@@ -10,7 +10,7 @@ import numpy as np
 
 from duomask.backend.emitter import Emitter, Held, Request
 from duomask.ir import Value
-from duomask.machine.isa import TIED
+from duomask.machine.isa import DISTANCE_PARTS, TIED
 
 NOWHERE = -1
 
@@ -48,12 +48,13 @@ class Graph:
         stays: list[int] = self.entry.tolist()
         writer: dict[int, int] = {}
         readers: dict[int, list[int]] = {}
-        latest: dict[object, int] = {}  # the node of each task, and the last on each slot
+        latest: dict[object, int] = {}  # the node of each task, the last on each slot, and the last distance part
         for node, (instruction, results, slot, task) in enumerate(self.requests):
             sources = [stays[register] for register in instruction.src]
             self.sources[node, : len(sources)] = sources
-            before = [*map(writer.get, sources), *map(latest.get, [slot, *(task.after if task else ())])]
-            latest.update((key, node) for key in (slot, task) if key is not None)
+            chain = DISTANCE_PARTS if instruction.opcode.operation in DISTANCE_PARTS else None
+            before = [*map(writer.get, sources), *map(latest.get, [slot, chain, *(task.after if task else ())])]
+            latest.update((key, node) for key in (slot, chain, task) if key is not None)
             for register in instruction.dst:
                 if not self.movable[register]:
                     self.pinned[node] = register

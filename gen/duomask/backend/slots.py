@@ -7,7 +7,7 @@ from duomask.backend.emitter import Emitter, Request
 from duomask.backend.padding import with_nops
 from duomask.machine.cores.schema import Hazard
 from duomask.machine.cores.timing import Executed
-from duomask.machine.isa import Form, Instruction, Line
+from duomask.machine.isa import DISTANCE_PARTS, Form, Instruction, Line
 
 _REACH = 14  # how many places an instruction may move
 _CONTEXT = _REACH + 6  # a move changes no stall further away than this
@@ -58,7 +58,8 @@ def _is_held(requests: list[Request], at: int, hazard: Hazard) -> bool:
 
 def _commute(a: Request, b: Request) -> bool:
     x, y = a.instruction, b.instruction
-    return {*x.dst}.isdisjoint(y.dst + y.src) and {*y.dst}.isdisjoint(x.src) and not (_is_access(a) and _is_access(b))
+    keep_order = (_is_access(a) and _is_access(b)) or {x.opcode.operation, y.opcode.operation} <= DISTANCE_PARTS
+    return {*x.dst}.isdisjoint(y.dst + y.src) and {*y.dst}.isdisjoint(x.src) and not keep_order
 
 
 def _moves(requests: list[Request], at: int) -> Iterator[list[Request]]:

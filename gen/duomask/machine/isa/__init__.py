@@ -156,7 +156,8 @@ class Opcode:
         return re.compile("".join(parts), re.ASCII)
 
 
-TIED = frozenset({"insert_high", "address_end", "distance_end"})  # these complete what their destination holds
+TIED = frozenset({"insert_high", "address_end", "distance_end", "add_pc"})  # they complete what their destination holds
+DISTANCE_PARTS = frozenset({"distance_start", "distance_end", "add_pc"})  # those of two tables may not interleave
 SHIFT_NAMES = {"shl": "lsl", "shr": "lsr", "sar": "asr", "ror": "ror"}
 
 
@@ -285,7 +286,7 @@ class InstructionSet:
     @cached_property
     def distance_parts(self) -> tuple[Opcode, ...]:
         """The rows that find a table from the program counter, in their order. Armv6-M has no relocations for that."""
-        return tuple(row for row in self.opcodes if row.operation in ("distance_start", "distance_end", "add_pc"))
+        return tuple(row for row in self.opcodes if row.operation in DISTANCE_PARTS)
 
     @property
     def shifts_operands(self) -> bool:
