@@ -22,8 +22,8 @@ KERNELS = """
 """
 # The bits of each half of an instruction that hold an address, by the type of the relocation.
 FIELDS = {
-    "EM_ARM": {10: (0x07FF, 0x2FFF), 47: (0x040F, 0x70FF), 48: (0x040F, 0x70FF)},
-    "EM_RISCV": {16: (0x0F80, 0xFE00), 17: (0xF000, 0xFFFF), 26: (0xF000, 0xFFFF), 27: (0, 0xFFF0)},
+    "EM_ARM": {10: (0x07FF, 0x2FFF), 49: (0x040F, 0x70FF), 50: (0x040F, 0x70FF)},
+    "EM_RISCV": {16: (0x0F80, 0xFE00), 17: (0xF000, 0xFFFF), 23: (0xF000, 0xFFFF), 24: (0, 0xFFF0)},
 }
 LINKERS = {"cortex-m4": ["arm-none-eabi-ld"], "rv32i": ["riscv64-unknown-elf-ld", "-melf32lriscv"]}
 

@@ -61,7 +61,7 @@ def test_a_kernel_runs_and_is_proved_in_a_position_independent_executable(tmp_pa
 def test_scheduling_keeps_the_addresses_of_several_tables_apart(source, target):
     tables = "".join(f"const T{n} = [{n}, 5, 7, 9]\n" for n in range(6))
     entries = " ^ ".join(f"T{n}[p >> {2 * n} & 3]" for n in range(6))
-    text = f"{tables}export fn f(inout x: u32, public p: u32) {{ x ^= {entries} }}"
+    text = f"{tables}export fn f(inout x: u32, y: u32, public p: u32) {{ x = (x & y) ^ {entries} }}"
     assert compile_file(source(text), Options(target)).report.verdict == "proved"
 
 
