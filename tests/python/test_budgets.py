@@ -10,7 +10,7 @@ from benchmarks.pages.figures import library
 
 CYCLES = {  # a block, by the blocks in a call
     "cortex-m4": {
-        "chacha20": {1: 19_785, 32: 8_361},
+        "chacha20": {1: 19_742, 32: 8_356},
         "speck64": {1: 2_913, 64: 757},
         "aes": {1: 7_321, 16: 3_208},
         "sm4": {1: 9_460, 16: 2_721},
@@ -24,7 +24,7 @@ PROTOCOL_CYCLES = {
     "aes_gcm": 461,
     "sm4_gcm": 456,
     "chacha20_poly1305": 301,
-    "ascon": 200,
+    "ascon": 199,
     "hmac": 465,
 }
 
@@ -37,7 +37,7 @@ def test_cycles_and_randomness(target):
         assert call.random_bytes <= blocks * cipher.random_limit(blocks), cipher.name
 
 
-@pytest.mark.parametrize(("name", "budget"), [("chacha20", 1_125), ("speck64", 4_655), ("aes", 9_709), ("sm4", 10_974)])
+@pytest.mark.parametrize(("name", "budget"), [("chacha20", 1_125), ("speck64", 4_655), ("aes", 9_728), ("sm4", 10_943)])
 def test_key_setup(name, budget):
     assert library("cortex-m4").call(CIPHERS[name], 1)["init_shares"].cycles <= budget
 

@@ -574,85 +574,85 @@ duo_store.3:
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
     ldr r5, [r0, #4]                    /* memory fixsliced.duo:53 */
-    ldr r6, [r0, #28]                   /* memory */
-    ldr r7, [r1, #0]                    /* memory fixsliced.duo:59 */
-    ldr r1, [r0, #20]                   /* memory fixsliced.duo:53 */
-    ldr r8, [r0, #12]                   /* memory */
-    eor.w r9, r5, r6
-    movw r10, #:lower16:(duo_table.2 - (9f + 4)) /* control fixsliced.duo:52 */
-    movt r10, #:upper16:(duo_table.2 - (9f + 4)) /* control */
-    9: add r10, r10, pc                 /* control */
-    add.w r10, r10, r4, lsl #2          /* control */
-    movw r11, #:lower16:(duo_table.3 - (9f + 4)) /* control */
-    movt r11, #:upper16:(duo_table.3 - (9f + 4)) /* control */
-    9: add r11, r11, pc                 /* control */
-    add.w r4, r11, r4, lsl #2           /* control */
-    ldr r11, [r10, #0]                  /* memory */
-    ldr r10, [r4, #0]                   /* memory */
-    ldr r4, [r0, #0]                    /* memory fixsliced.duo:53 */
-    str r3, [sp, #468]                  /* spill */
-    and.w r9, r9, r11
-    eor.w r9, r5, r9
-    eor.w r5, r8, r5
-    and.w r5, r5, r11
-    eor.w r5, r8, r5
-    eor.w r8, r1, r8
-    and.w r8, r8, r11
-    eor.w r3, r1, r8
-    eor.w r1, r6, r1
-    and.w r1, r1, r11
-    eor.w r1, r6, r1
-    eor.w r6, r9, r3                    /* fixsliced.duo:55 */
-    and.w r6, r6, r10
-    eor.w r12, r3, r6                   /* fixsliced.duo:57 */
-    ldr r3, [r0, #24]                   /* memory fixsliced.duo:53 */
-    str r2, [sp, #472]                  /* spill */
-    eor.w r2, r5, r1                    /* fixsliced.duo:55 */
-    eor.w r8, r9, r6                    /* fixsliced.duo:56 */
-    ldr r6, [r0, #16]                   /* memory fixsliced.duo:53 */
-    ldr r9, [r0, #8]                    /* memory */
+    ldr r6, [r1, #0]                    /* memory fixsliced.duo:59 */
+    ldr r1, [r0, #28]                   /* memory fixsliced.duo:53 */
     nop                                 /* clear */
-    and.w r2, r2, r10                   /* fixsliced.duo:55 */
-    eor.w r5, r5, r2                    /* fixsliced.duo:56 */
-    eor.w r2, r1, r2                    /* fixsliced.duo:57 */
-    eor.w r1, r4, r3                    /* fixsliced.duo:53 */
-    and.w r1, r1, r11
-    eor.w r1, r4, r1
-    eor.w r4, r9, r4
-    and.w r4, r4, r11
-    eor.w r0, r9, r4
-    eor.w r4, r6, r9
-    and.w r4, r4, r11
-    eor.w r4, r6, r4
-    eor.w r6, r3, r6
-    and.w r6, r6, r11
-    eor.w r6, r3, r6
-    eor.w r3, r1, r4                    /* fixsliced.duo:55 */
-    and.w r3, r3, r10
-    eor.w r1, r1, r3                    /* fixsliced.duo:56 */
-    eor.w r1, r1, r7                    /* fixsliced.duo:59 */
-    eor.w r3, r4, r3                    /* fixsliced.duo:57 */
-    eor.w r4, r3, r7                    /* fixsliced.duo:59 */
-    eor.w r3, r0, r6                    /* fixsliced.duo:55 */
-    and.w r9, r3, r10
-    eor.w r0, r0, r9                    /* fixsliced.duo:56 */
-    eor.w r3, r0, r7                    /* fixsliced.duo:59 */
-    eor.w r0, r6, r9                    /* fixsliced.duo:57 */
-    eor.w r6, r0, r7                    /* fixsliced.duo:59 */
+    eor.w r7, r5, r1
+    movw r8, #:lower16:(duo_table.2 - (9f + 4)) /* control fixsliced.duo:52 */
+    movt r8, #:upper16:(duo_table.2 - (9f + 4)) /* control */
+    9: add r8, r8, pc                   /* control */
+    add.w r8, r8, r4, lsl #2            /* control */
+    movw r9, #:lower16:(duo_table.3 - (9f + 4)) /* control */
+    movt r9, #:upper16:(duo_table.3 - (9f + 4)) /* control */
+    9: add r9, r9, pc                   /* control */
+    add.w r4, r9, r4, lsl #2            /* control */
+    ldr r9, [r4, #0]                    /* memory */
+    ldr r4, [r8, #0]                    /* memory */
+    ldr r8, [r0, #20]                   /* memory fixsliced.duo:53 */
+    ldr r10, [r0, #12]                  /* memory */
+    ldr r11, [r0, #0]                   /* memory */
+    str r3, [sp, #468]                  /* spill */
+    and.w r7, r7, r4
+    eor.w r7, r5, r7
+    eor.w r5, r10, r5
+    and.w r5, r5, r4
+    eor.w r5, r10, r5
+    eor.w r10, r8, r10
+    and.w r10, r10, r4
+    eor.w r10, r8, r10
+    eor.w r8, r1, r8
+    and.w r8, r8, r4
+    eor.w r1, r1, r8
+    eor.w r8, r7, r10                   /* fixsliced.duo:55 */
+    and.w r3, r8, r9
+    eor.w r8, r7, r3                    /* fixsliced.duo:56 */
+    eor.w r7, r10, r3                   /* fixsliced.duo:57 */
+    eor.w r3, r5, r1                    /* fixsliced.duo:55 */
+    and.w r3, r3, r9
+    eor.w r5, r5, r3                    /* fixsliced.duo:56 */
+    eor.w r10, r3, r1                   /* fixsliced.duo:57 */
+    ldr r3, [r0, #24]                   /* memory fixsliced.duo:53 */
+    ldr r12, [r0, #16]                  /* memory */
+    ldr r1, [r0, #8]                    /* memory */
+    str r2, [sp, #472]                  /* spill */
+    eor.w r0, r3, r11
+    and.w r0, r0, r4
+    eor.w r0, r11, r0
+    eor.w r11, r1, r11
+    and.w r11, r11, r4
+    eor.w r11, r1, r11
+    eor.w r1, r12, r1
+    and.w r1, r1, r4
+    eor.w r2, r12, r1
+    eor.w r1, r3, r12
+    and.w r1, r1, r4
+    eor.w r12, r3, r1
+    eor.w r1, r0, r2                    /* fixsliced.duo:55 */
+    and.w r3, r1, r9
+    eor.w r0, r0, r3                    /* fixsliced.duo:56 */
+    eor.w r1, r0, r6                    /* fixsliced.duo:59 */
+    eor.w r0, r2, r3                    /* fixsliced.duo:57 */
+    eor.w r4, r0, r6                    /* fixsliced.duo:59 */
+    eor.w r0, r11, r12                  /* fixsliced.duo:55 */
+    and.w r0, r0, r9
+    eor.w r2, r11, r0                   /* fixsliced.duo:56 */
+    eor.w r3, r2, r6                    /* fixsliced.duo:59 */
+    eor.w r0, r12, r0                   /* fixsliced.duo:57 */
+    eor.w r6, r0, r6                    /* fixsliced.duo:59 */
     str lr, [sp, #476]                  /* spill */
     .cfi_offset 14, 476
     str r5, [sp, #444]                  /* spill */
-    str r12, [sp, #448]                 /* spill */
-    str r12, [sp, #452]                 /* spill */
-    str r2, [sp, #456]                  /* spill */
-    str r2, [sp, #460]                  /* spill */
+    str r7, [sp, #448]                  /* spill */
+    str r7, [sp, #452]                  /* spill */
+    str r10, [sp, #456]                 /* spill */
+    str r10, [sp, #460]                 /* spill */
     mov r0, r1                          /* spill */
     mov r9, r5                          /* spill */
     orr.w lr, lr, lr                    /* clear */
     mov r7, r8                          /* spill */
     mov r2, r3                          /* spill */
-    orr.w r12, lr, lr                   /* clear */
     mov r12, r4                         /* spill */
+    orr.w lr, lr, lr                    /* clear */
     mov r5, r6                          /* spill */
     bl duo_transpose.2                  /* control */
     nop                                 /* clear */
@@ -733,7 +733,7 @@ duo_store.3:
 
 /* duo_aes128_expand(out keys: [[u32; 8]; 11] under 4 masks, independent key: [u32; 4]), 7 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 8325 modelled cycles, 940 stack bytes, 2970 code bytes
+ * 8325 modelled cycles, 940 stack bytes, 2974 code bytes
  * interrupts wait for at most 878 modelled cycles
  * 7637 instructions run: 3976 logic, 1432 clear, 926 control, 745 spill, 558 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
@@ -6820,7 +6820,7 @@ duo_chain.34:
 
 /* duo_aes192_expand(out keys: [[u32; 8]; 13] under 4 masks, independent key: [u32; 6]), 7 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 8426 modelled cycles, 1020 stack bytes, 3008 code bytes
+ * 8426 modelled cycles, 1020 stack bytes, 3012 code bytes
  * interrupts wait for at most 936 modelled cycles
  * 7704 instructions run: 3868 logic, 1472 clear, 911 control, 799 spill, 654 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
@@ -8567,7 +8567,7 @@ duo_aes192_decrypt_shares:
 
 /* duo_aes256_expand(out keys: [[u32; 8]; 15] under 4 masks, independent key: [u32; 8]), 7 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 11211 modelled cycles, 1100 stack bytes, 2984 code bytes
+ * 11211 modelled cycles, 1100 stack bytes, 2988 code bytes
  * interrupts wait for at most 905 modelled cycles
  * 10299 instructions run: 5490 logic, 1855 clear, 1215 control, 972 spill, 767 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)

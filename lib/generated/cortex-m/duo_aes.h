@@ -20,7 +20,7 @@ extern "C" {
 
 /* duo_aes128_expand(out keys: [[u32; 8]; 11] under 4 masks, independent key: [u32; 4]), 7 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 8325 modelled cycles, 940 stack bytes, 2970 code bytes
+ * 8325 modelled cycles, 940 stack bytes, 2974 code bytes
  * interrupts wait for at most 878 modelled cycles
  * 7637 instructions run: 3976 logic, 1432 clear, 926 control, 745 spill, 558 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
@@ -107,7 +107,7 @@ void duo_aes128_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 
 /* duo_aes192_expand(out keys: [[u32; 8]; 13] under 4 masks, independent key: [u32; 6]), 7 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 8426 modelled cycles, 1020 stack bytes, 3008 code bytes
+ * 8426 modelled cycles, 1020 stack bytes, 3012 code bytes
  * interrupts wait for at most 936 modelled cycles
  * 7704 instructions run: 3868 logic, 1472 clear, 911 control, 799 spill, 654 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
@@ -194,7 +194,7 @@ void duo_aes192_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 
 /* duo_aes256_expand(out keys: [[u32; 8]; 15] under 4 masks, independent key: [u32; 8]), 7 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 11211 modelled cycles, 1100 stack bytes, 2984 code bytes
+ * 11211 modelled cycles, 1100 stack bytes, 2988 code bytes
  * interrupts wait for at most 905 modelled cycles
  * 10299 instructions run: 5490 logic, 1855 clear, 1215 control, 972 spill, 767 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
