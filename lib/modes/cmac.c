@@ -41,7 +41,10 @@ static duo_status update(void *context, const void *how, uint8_t *out, const uin
         return status;
     }
     const size_t done = duo_cmac_append(&job, &m->mac, in, len);
-    return duo_job_end_call(&job, &m->header.call, (duo_core_call){update, how, out, in + done, len - done});
+    if (job.status != DUO_OK) { /* else `in` may be null, which takes no offset */
+        m->header.call = (duo_core_call){update, how, out, in + done, len - done};
+    }
+    return duo_job_end(&job);
 }
 
 duo_status duo_cmac_update(duo_cmac *m, const uint8_t *in, size_t len)

@@ -38,7 +38,10 @@ static duo_status stream(void *context, const void *how, uint8_t *out, const uin
     }
     const duo_counting counting = {duo_ctr_kernels(job.cipher), NULL, NULL};
     const size_t done = duo_stream_xor(&job, &s->stream, &counting, out, in, len);
-    return duo_job_end_call(&job, &s->header.call, (duo_core_call){stream, how, out + done, in + done, len - done});
+    if (job.status != DUO_OK) { /* else the pointers may be null, which takes no offset */
+        s->header.call = (duo_core_call){stream, how, out + done, in + done, len - done};
+    }
+    return duo_job_end(&job);
 }
 
 duo_status duo_ctr_xor(duo_ctr *s, uint8_t *out, const uint8_t *in, size_t len)
