@@ -82,21 +82,6 @@ def test_enumeration_catches_a_rule_that_overlooks_signs(monkeypatch):
     assert ("cancelling", False) in claims(range(60))
 
 
-@pytest.mark.parametrize("number", [0, 1, 2048, 0x1ABC])
-def test_a_share_times_a_number_is_followed_as_a_product(number):
-    """As in the proof of a call whose message is a constant."""
-    judge = Judge(Space(), Probe.WORD)
-    on = judge.words
-    (y0, y1), (z0, _) = ((on.add(on.data(secret=True), mask), mask) for mask in (on.fresh(), on.fresh()))
-
-    def apply(kind, *operands):
-        return run_meaning(OPERATIONS[kind], on, operands)[0]
-
-    partial = apply("add", z0, apply("mul", number, y0))
-    assert judge.may_meet(partial, apply("sub", partial, apply("mul", number, y1)))
-    assert not judge.may_meet(apply("mul", number, y0), y1)
-
-
 @pytest.mark.parametrize("kind", ["xor", "and", "shr", "mul"])
 def test_nothing_but_a_sum_can_use_a_product(kind):
     on = Judge(Space(), Probe.WORD).words

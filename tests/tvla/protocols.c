@@ -5,6 +5,7 @@
 
 #include <duomask/duomask.h>
 
+#include "duo_poly1305.h"
 #include "harness.h"
 
 static const uint8_t nonce[16];
@@ -60,10 +61,10 @@ KEYED(aes_ccm_forged, aes, FORGED(aes_ccm, 12))
 
 /* Enough associated data for the key's powers, and for their re-masking. `out` takes a tag of 2 * len bytes. */
 static const uint8_t padding[17 * 64];
-#define LONG_AD(name)                                                                                                  \
-    THEN(duo_##name##_encrypt(&context, NULL, out, 2 * len, nonce, 12, padding, sizeof padding, NULL, 0))
-KEYED(aes_gcm_long_ad, aes, LONG_AD(aes_gcm))
-KEYED(chacha20_poly1305_long_ad, chacha20, LONG_AD(chacha20_poly1305))
+#define LONG_AD(name, batch)                                                                                           \
+    THEN(duo_##name##_encrypt(&context, NULL, out, 2 * len, nonce, 12, padding, (size_t)17 * 16 * (batch), NULL, 0))
+KEYED(aes_gcm_long_ad, aes, LONG_AD(aes_gcm, 4))
+KEYED(chacha20_poly1305_long_ad, chacha20, LONG_AD(chacha20_poly1305, DUO_POLY1305_BATCH_BLOCKS))
 
 /* The source stops a call once it has output a block, so that it has to catch up. */
 FLAKY(ascon_resumed, ascon, uint8_t tag[16]; duo_aead stream;

@@ -47,6 +47,7 @@ class Computation:
 SELECT = Computation(lambda on, bit, if_set, if_clear: (on.select(bit, if_set, if_clear),), 3)
 ADD = Computation(lambda on, a, b: (on.add(a, b),), 2)
 AND = Computation(lambda on, a, b: (on.and_(a, b),), 2)
+BY_ANY_FACTOR = Computation(lambda on, a, b: (on.mul(a, b),), 2)  # a proof does not look at a known one
 SHIFT_LEFT = Computation(lambda on, a, amount: (on.shl(a, amount),), 2)
 # Each reader of a trace has its own way with these two.
 REVEAL = Computation(lambda on, word: (word,), 1)  # the same word, public from here on

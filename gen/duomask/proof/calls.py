@@ -12,8 +12,11 @@ from fractions import Fraction
 from duomask.errors import DuomaskError
 from duomask.machine.call import CallProcessor, Invocation
 from duomask.machine.call.caller import Knowledge
+from duomask.machine.computations import BY_ANY_FACTOR
+from duomask.machine.isa import Instruction
 from duomask.machine.leakage import Level, Probe
 from duomask.machine.options import require_probe
+from duomask.machine.processor import Fetched
 from duomask.machine.signature import Signature
 from duomask.machine.trace import Content, Datum, Fault, Flaw, Guard, Stretch
 from duomask.proof.effort import Effort
@@ -46,6 +49,13 @@ class _Path(CallProcessor):
         shared, _ = min(self.forced, default=(0, 0))
         for stretch in super().run():
             yield replace(stretch, samples=[], shadow=[]) if len(self.executed) < shared else stretch
+
+    def prepare(self, address: int, instruction: Instruction, size: int) -> Fetched:
+        """A kernel's products are followed as whole words. A constant message would send them through the adder."""
+        now, kernels = super().prepare(address, instruction, size), self.firmware.routines
+        if instruction.opcode.operation == "mul" and any(0 <= address - k.address < k.size for k in kernels):
+            now.computation = BY_ANY_FACTOR
+        return now
 
     def reveal(self, word: Content) -> Content:
         public = super().reveal(word)

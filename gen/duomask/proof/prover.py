@@ -6,7 +6,7 @@ from functools import cache
 from itertools import chain, count, repeat
 from typing import NamedTuple
 
-from duomask.machine.computations import Computation
+from duomask.machine.computations import BY_ANY_FACTOR, Computation
 from duomask.machine.leakage import VALUE, Probe
 from duomask.machine.ports import MIRRORED, PLAINLY, Meeting
 from duomask.machine.symbols import RANDOM, SECRET, UNKNOWN, Symbol
@@ -184,7 +184,8 @@ class Prover:
         counters: dict[int, int] = {}
 
         def argument(step: Step, value: int) -> _Argument:
-            if not step.computation.takes_any_constant or self._first_seen.setdefault(step.address, value) == value:
+            varies = step.computation.takes_any_constant and self._first_seen.setdefault(step.address, value) != value
+            if not (varies or step.computation is BY_ANY_FACTOR):
                 return _Literal(value)
             width = next(width for width in self.inputs.widths if not value >> width)
             return _AnyPublic(width, counters.setdefault(value, len(counters)))

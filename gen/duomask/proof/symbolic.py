@@ -86,11 +86,9 @@ class Symbolic(Algebra):
         if op == ops.BELOW:
             return words.below(a, b)
         factor, other = sorted((a, b), key=max)
-        may_be_opaque = words.masks_in(a + b) and words.takes_opaque_words
-        # A whole share times a number is a product like any other, or its sum would be lost among the carries.
-        if op == ops.MUL and max(factor) < 2 and not (may_be_opaque and min(other) > 1):
+        if op == ops.MUL and max(factor) < 2:
             return reduce(self.add, [self.shl(other, lane) for lane, bit in enumerate(factor) if bit], 0)
-        if op == ops.MUL and may_be_opaque:
+        if op == ops.MUL and words.masks_in(a + b) and words.takes_opaque_words:
             return products.multiply(words, a, b)
         if words.masks_in(a + b):
             raise Undecidable(f"a share enters a {_NAMES[op]}, of which there is no exact model", "use logic instead")
