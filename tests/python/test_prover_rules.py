@@ -9,6 +9,7 @@ import pytest
 from symbols import World
 
 from duomask.machine.leakage import Probe
+from duomask.machine.ports import PLAINLY
 from duomask.proof.cuts import Cut, Piece, relate
 from duomask.proof.decide import Judge
 from duomask.proof.flat import Flat, flatten, unflatten
@@ -202,3 +203,13 @@ def test_a_linear_map_of_one_share_is_hidden_though_its_sums_are_named():
     other = on.xor(share, on.data(secret=True))
     assert judge.is_safe(on.xor(share, on.ror(share, constant(1))))
     assert not judge.is_safe(on.xor(share, on.ror(other, constant(1))))
+
+
+def test_the_second_look_sees_an_xor_through_an_inversion():
+    judge = Judge(Space(), Probe.WORD)
+    on = judge.words
+    secret = on.data(secret=True)
+    share, other = on.xor(secret, on.fresh()), on.xor(on.data(secret=True), on.fresh())
+    for difference, is_safe in (other, True), (secret, False):
+        inverted = tuple(bit ^ 1 for bit in on.xor(share, difference))
+        assert judge.may_meet_at_second_look(share, inverted, PLAINLY) == is_safe

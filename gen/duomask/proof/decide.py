@@ -96,6 +96,10 @@ class Judge:
             return self.may_meet(a, b, how)
         if self.may_meet(a, b, how) or self.are_safe_together((a, b)) or self.are_safe_by_lane(a, b):
             return True
+        # Inverting a word only inverts the XOR, which may be known from before a `not`.
+        for word, other in ((a, b), (b, a)) if how == PLAINLY else ():
+            if (known := self._known_xor(word, tuple(bit ^ 1 for bit in other))) and self.is_safe(known):
+                return True
         # The pair is a function of either word and their XOR, which a name in the other word may hide.
         if (known := self._known_xor(a, b)) and any(self.are_safe_together((word, known)) for word in (a, b)):
             return True
