@@ -198,6 +198,8 @@ class Emulator:
     def run(self, name, *arguments):
         for register in range(len(self.registers)):
             self.write(register, self.noise.getrandbits(32))
+        if global_pointer := self.symbols.get("__global_pointer$"):  # compiled C finds small constants by it
+            self.write(3, global_pointer["st_value"])
         self.cpu.mem_write(STACK_TOP - STACK_SIZE, self.noise.randbytes(STACK_SIZE))
         self._put(STACK_TOP, arguments[len(self.arguments) :])
         for register, value in [*zip(self.arguments, arguments, strict=False), (self.sp, STACK_TOP)]:
