@@ -91,8 +91,9 @@ class Firmware:
             self._symbols = _told_apart(self._read_symbols(elf))
             records = self._read_records(elf, core)
             self._modes = _modes(elf)
-            self._has_foreign_opcodes = bool(_FOREIGN.search(_riscv_architecture(elf)))
-            self._has_zcmp = "_zcmp" in _riscv_architecture(elf)  # or else its encodings are floating-point stores
+            architecture = _riscv_architecture(elf)
+            self._has_foreign_opcodes = bool(_FOREIGN.search(architecture))
+            self._has_zcmp = "_zcmp" in architecture  # or else its encodings are floating-point stores
         except DuomaskError:
             raise
         except Exception as error:  # pyelftools raises nearly anything on a damaged file
@@ -293,10 +294,12 @@ def _fixups(elf: ELFFile) -> Iterator[tuple[int, int, int | None]]:
 
 def _relocated(elf: ELFFile, content: bytes) -> bytes:
     """As if it were loaded where it is linked."""
+    addends = [(address, addend) for kind, address, addend in _fixups(elf) if kind and addend is not None]
+    if not addends:
+        return content
     patched = bytearray(content)
-    for kind, address, addend in _fixups(elf):
-        if kind and addend is not None:
-            struct.pack_into("<i", patched, next(elf.address_offsets(address, 4)), addend)
+    for address, addend in addends:
+        struct.pack_into("<i", patched, next(elf.address_offsets(address, 4)), addend)
     return bytes(patched)
 
 
