@@ -1,5 +1,6 @@
 """What an instruction computes, whatever its registers, and how much of that can be known without the inputs."""
 
+from enum import Enum, auto
 from functools import cache
 
 from duomask.machine import operations as ops
@@ -31,12 +32,19 @@ class Folding(Algebra):
         return Token("a word computed from an address") if is_public else Pending()
 
 
+class Constants(Enum):
+    """Whether a proof has to know the value of a constant operand. If not, one proof serves all values."""
+
+    NEEDED = auto()
+    NEEDED_UNLESS_VARYING = auto()  # as a loop's counter does
+    IGNORED = auto()
+
+
 class Computation:
     """A meaning with its constants filled in. Steps that have the same one are proved once."""
 
-    def __init__(self, run: Meaning, operands: int, takes_any_constant: bool = False) -> None:
-        self.run = run
-        self.takes_any_constant = takes_any_constant  # a proof need not know an operand that is a counter
+    def __init__(self, run: Meaning, operands: int, constants: Constants = Constants.NEEDED) -> None:
+        self.run, self.constants = run, constants
         algebra, words = Folding(), [Pending() for _ in range(operands)]
         results = run(algebra, *words)
         self.results, self.draws = len(results), algebra.has_drawn
@@ -47,7 +55,7 @@ class Computation:
 SELECT = Computation(lambda on, bit, if_set, if_clear: (on.select(bit, if_set, if_clear),), 3)
 ADD = Computation(lambda on, a, b: (on.add(a, b),), 2)
 AND = Computation(lambda on, a, b: (on.and_(a, b),), 2)
-BY_ANY_FACTOR = Computation(lambda on, a, b: (on.mul(a, b),), 2)  # a proof does not look at a known one
+BY_ANY_FACTOR = Computation(lambda on, a, b: (on.mul(a, b),), 2, Constants.IGNORED)
 SHIFT_LEFT = Computation(lambda on, a, amount: (on.shl(a, amount),), 2)
 # Each reader of a trace has its own way with these two.
 REVEAL = Computation(lambda on, word: (word,), 1)  # the same word, public from here on

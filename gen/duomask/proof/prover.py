@@ -6,7 +6,7 @@ from functools import cache
 from itertools import chain, count, repeat
 from typing import NamedTuple
 
-from duomask.machine.computations import BY_ANY_FACTOR, Computation
+from duomask.machine.computations import Computation, Constants
 from duomask.machine.leakage import VALUE, Probe
 from duomask.machine.ports import MIRRORED, PLAINLY, Meeting
 from duomask.machine.symbols import RANDOM, SECRET, UNKNOWN, Symbol
@@ -184,14 +184,18 @@ class Prover:
         counters: dict[int, int] = {}
 
         def argument(step: Step, value: int) -> _Argument:
-            varies = step.computation.takes_any_constant and self._first_seen.setdefault(step.address, value) != value
-            if not (varies or step.computation is BY_ANY_FACTOR):
+            if self._needs(step, value):
                 return _Literal(value)
             width = next(width for width in self.inputs.widths if not value >> width)
             return _AnyPublic(width, counters.setdefault(value, len(counters)))
 
         arguments = [tuple([argument(s, x) if isinstance(x, int) else numbers[x] for x in s.operands]) for s in steps]
         return _Script(tuple([step.computation for step in steps]), tuple(arguments))
+
+    def _needs(self, step: Step, constant: int) -> bool:
+        if step.computation.constants is Constants.NEEDED_UNLESS_VARYING:
+            return self._first_seen.setdefault(step.address, constant) == constant
+        return step.computation.constants is Constants.NEEDED
 
     def _new_run(self, script: _Script, steps: list[Step], sources: tuple[Provenance, ...]) -> Run:
         words = list(map(self._travelling, sources))

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from duomask.errors import Position
 from duomask.machine.algebra import ONES, OPERATIONS, SELECTIVE, AnyWord, Meaning
-from duomask.machine.computations import Computation
+from duomask.machine.computations import Computation, Constants
 
 
 class Form(IntEnum):
@@ -208,8 +208,9 @@ class Instruction:
 
     @property
     def computation(self) -> Computation | None:
-        takes_any_constant = self.opcode.operation != "" and self.opcode.operation not in SELECTIVE
-        return self.run and _computation(self.run, len(self.opcode.reads) + len(self.src), takes_any_constant)
+        is_selective = not self.opcode.operation or self.opcode.operation in SELECTIVE
+        constants = Constants.NEEDED if is_selective else Constants.NEEDED_UNLESS_VARYING
+        return self.run and _computation(self.run, len(self.opcode.reads) + len(self.src), constants)
 
 
 _computation = cache(Computation)
