@@ -4,6 +4,7 @@ All traces have to follow one path. So each trace draws those words again, until
 """
 
 from collections.abc import Iterable
+from dataclasses import dataclass, field
 
 from duomask.machine import operations as ops
 from duomask.machine.elf import Firmware
@@ -12,6 +13,14 @@ from duomask.sim.tape import FRESH, RETRY, Node
 
 _MAX_LOOP = 200  # instructions
 _MAX_CONE = 500  # operations
+
+
+@dataclass(eq=False)
+class _Block:
+    """Nodes that have to be computed again together, and the guards that say when."""
+
+    nodes: set[Node] = field(default_factory=set)
+    tests: list[Node] = field(default_factory=list)
 
 
 def is_loop_test(firmware: Firmware, branch: int) -> bool:
@@ -42,25 +51,36 @@ def _successors(firmware: Firmware, address: int) -> tuple[int, ...]:
 
 def with_retries(nodes: list[Node], guards: Iterable[Node]) -> list[Node]:
     """Moves the draws behind these guards to the front, in blocks that share none. A RETRY ends each block."""
-    blocks: dict[Node, tuple[set[Node], list[Node]]] = {}  # by its latest guard: its nodes, and all its guards
-    homes: dict[Node, Node] = {}  # the key of each node's block
-    for guard in guards:
-        if cone := _cone(guard):
-            joined = [blocks.pop(home) for home in {homes[node] for node in cone if node in homes}]
-            cone.update(*(own for own, _ in joined))
-            blocks[guard] = cone, [guard, *(test for _, tests in joined for test in tests)]
-            homes |= dict.fromkeys(cone, guard)
-    order = {node: index for index, node in enumerate(nodes)} if blocks else {}
+    blocks = _blocks(guards)
+    members: dict[_Block, list[Node]] = {}
+    for node in nodes:
+        if node in blocks:
+            members.setdefault(blocks[node], []).append(node)
     front: list[Node] = []
-    for cone, tests in blocks.values():
-        front += sorted(cone, key=order.__getitem__)
+    for block, own in members.items():
+        front += own
         wrong: Node | int = 0
-        for test in tests:
+        for test in block.tests:
             front.append(difference := Node(ops.XOR, test.a, test.b))
             front.append(wrong := Node(ops.OR, wrong, difference))
         front.append(Node(RETRY, wrong, 0))
-    moved = set(front)
-    return front + [node for node in nodes if node not in moved]
+    return front + [node for node in nodes if node not in blocks]
+
+
+def _blocks(guards: Iterable[Node]) -> dict[Node, _Block]:
+    """The block of each node behind a guard. Where blocks meet, the largest takes the others in, so few nodes move."""
+    blocks: dict[Node, _Block] = {}
+    for guard in guards:
+        if cone := _cone(guard):
+            met = {blocks[node] for node in cone if node in blocks}
+            largest = max(met, key=lambda block: len(block.nodes), default=_Block())
+            for block in met - {largest}:
+                cone |= block.nodes
+                largest.tests += block.tests
+            largest.nodes |= cone
+            largest.tests.append(guard)
+            blocks |= dict.fromkeys(cone, largest)
+    return blocks
 
 
 def _cone(guard: Node) -> set[Node]:
