@@ -43,10 +43,10 @@ def follow(firmware, run, **options):
     return call
 
 
-def assert_passes(call, **options):
+def assert_passes(call, least_samples=1000, **options):
     report = tvla(call, second_moment=True, **options)
     assert report.passed, json.dumps((report.to_json()["findings"] + report.to_json()["leaks"])[:5], indent=1)
-    assert report.samples > 1000
+    assert report.samples > least_samples
 
 
 def assess(call, traces):
@@ -93,7 +93,9 @@ def test_the_key_stays_hidden_while_a_forgery_is_rejected(build, cpu, run):
 
 @pytest.mark.parametrize(("cpu", "run"), on_each_core([run for run in PROTOCOLS if "long_ad" not in run.harness], ()))
 def test_a_protocol(build, cpu, run):
-    assert_passes(follow(build(cpu), run, max_instructions=2_000_000), traces=2000, sweep=2, vary=["key"])
+    least_samples = 100 * run.length if run.harness == "remasked" else 1000  # that runs no cipher
+    call = follow(build(cpu), run, max_instructions=2_000_000)
+    assert_passes(call, least_samples, traces=2000, sweep=2, vary=["key"])
 
 
 @pytest.mark.parametrize("run", [pytest.param(run, id=str(run), marks=pytest.mark.slow) for run in FORGED])
