@@ -23,7 +23,7 @@ PROTOCOL_CYCLES = {
     "aes_ccm_seal": 479,
     "aes_gcm": 461,
     "sm4_gcm": 456,
-    "chacha20_poly1305": 301,
+    "chacha20_poly1305": 270,
     "ascon": 199,
     "hmac": 465,
 }

@@ -92,15 +92,17 @@ def test_nothing_but_a_sum_can_use_a_product(kind):
 
 PRODUCT = """
     import arithmetic
-    export fn f(inout z: [arith32; 3], {x}, independent y: [arith32; 2]) {{ z = arithmetic.add_product(z, x, y) }}
+    export fn f(inout z: [arith32; 2], {x}, independent y: [arith32; 2]) {{
+        z = arithmetic.add_products(z, [x[0..2], x[1..3]], y)
+    }}
 """
 
 
-@pytest.mark.parametrize("x", ["x: [arith32; 2]", "public x: [u32; 2]"])
-def test_a_product_of_polynomials(source, x):
-    path, inputs = source(PRODUCT.format(x=x)), ([1, 2, 3], [0x8765_4321, 7], [0xFFFF_FFFF, 0x1_0001])
-    (z0, z1, z2), (x0, x1), (y0, y1) = inputs
-    expected = [[total % 2**32 for total in (z0 + x0 * y0, z1 + x0 * y1 + x1 * y0, z2 + x1 * y1)]]
+@pytest.mark.parametrize("x", ["x: [arith32; 3]", "public x: [u32; 3]"])
+def test_a_matrix_times_a_vector(source, x):
+    path, inputs = source(PRODUCT.format(x=x)), ([1, 2], [0x8765_4321, 7, 0xFFFF_FFFD], [0xFFFF_FFFF, 0x1_0001])
+    (z0, z1), (x0, x1, x2), (y0, y1) = inputs
+    expected = [[total % 2**32 for total in (z0 + x0 * y0 + x1 * y1, z1 + x1 * y0 + x2 * y1)]]
     generated = compile_file(path, M4)
     assert generated.report.verdict == "proved"
     assert Program(generated, "cortex-m4").call("f", *inputs) == interpret(path, "f", *inputs, options=M4) == expected
@@ -109,7 +111,7 @@ def test_a_product_of_polynomials(source, x):
 @pytest.mark.parametrize("target", ["cortex-m0plus", "rv32i", "c"])
 def test_a_target_without_a_multiplier_says_so(source, target):
     with pytest.raises(DuomaskError, match="no multiplier for shares"):
-        compile_file(source(PRODUCT.format(x="public x: [u32; 2]")), Options(target))
+        compile_file(source(PRODUCT.format(x="public x: [u32; 3]")), Options(target))
 
 
 GADGET = """

@@ -8,8 +8,8 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_4D2ABD1E3D0A670D_H
-#define DUO_GENERATED_4D2ABD1E3D0A670D_H
+#ifndef DUO_GENERATED_97A4305C7A0856AB_H
+#define DUO_GENERATED_97A4305C7A0856AB_H
 
 #include <stdint.h>
 
@@ -28,7 +28,7 @@ void duo_poly1305_start(uint32_t *state, uint32_t *key, const uint32_t *r, const
 #define DUO_POLY1305_START_KEY_WORDS 10
 #define DUO_POLY1305_START_R_WORDS 8
 
-/* duo_poly1305_hash(independent inout state: u132, independent key: [u132; 1], public block: [u128; 1]), 35 random words
+/* duo_poly1305_hash(independent inout state: u132, independent key: [u132; 1], public block: [[u32; 4]; 1]), 35 random words
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_poly1305_hash(uint32_t *state, const uint32_t *key, const uint32_t *block, const uint32_t *random);
@@ -37,7 +37,7 @@ void duo_poly1305_hash(uint32_t *state, const uint32_t *key, const uint32_t *blo
 #define DUO_POLY1305_HASH_KEY_WORDS 10
 #define DUO_POLY1305_HASH_BLOCK_WORDS 4
 
-/* duo_poly1305_hash_batch(independent inout state: u132, independent powers: [u132; 1], public blocks: [u128; 1]), 35 random words
+/* duo_poly1305_hash_batch(independent inout state: u132, independent powers: [u132; 1], public blocks: [[u32; 4]; 1]), 35 random words
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_poly1305_hash_batch(uint32_t *state, const uint32_t *powers, const uint32_t *blocks, const uint32_t *random);

@@ -93,11 +93,11 @@
 #endif
 #endif
 
-/* duo_poly1305_start(out state: [arith32; 10], out key: [arith32; 10], r: [u32; 4]), 50 random words
+/* duo_poly1305_start(out state: [arith32; 10], out key: [arith32; 10], r: [u32; 4]), 55 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 594 modelled cycles, 124 stack bytes, 640 code bytes
- * interrupts wait for at most 534 modelled cycles
- * 510 instructions run: 182 logic, 138 memory, 117 clear, 73 control
+ * 779 modelled cycles, 124 stack bytes, 674 code bytes
+ * interrupts wait for at most 719 modelled cycles
+ * 661 instructions run: 300 logic, 161 memory, 115 clear, 74 control, 11 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_poly1305_start, "0x20000006", %progbits
@@ -175,117 +175,125 @@ duo_poly1305_start:
     bic.w r11, r5, #0xf0000000
     and.w r4, r4, lr
     and.w r10, r10, lr
-    and.w r6, r6, lr
     and.w r7, r7, lr
-    orr.w lr, lr, lr                    /* clear */
+    and.w r6, r6, lr
     and.w r9, r9, lr
-    movw lr, #0x1fff                    /* control columns.duo:14 */
+    movw lr, #0x1fff                    /* control columns.duo:18 */
     and.w r12, r12, lr
-    str r12, [sp, #8]                   /* memory columns.duo:19 */
-    lsr.w r12, r2, #13                  /* columns.duo:14 */
-    eor.w r12, r12, r4, lsl #19
+    str r12, [sp, #8]                   /* memory columns.duo:28 */
+    and.w r12, lr, r2, lsr #13          /* columns.duo:18 */
     and.w r5, r5, lr
-    and.w r12, r12, lr
-    str r12, [sp, #16]                  /* memory columns.duo:19 */
+    str r12, [sp, #16]                  /* memory columns.duo:28 */
     str r5, [sp, #12]                   /* memory */
-    lsr.w r5, r11, #26                  /* columns.duo:14 */
+    and.w r5, lr, r11, lsr #13          /* columns.duo:18 */
+    str r5, [sp, #20]                   /* memory columns.duo:28 */
+    lsr.w r5, r11, #26                  /* columns.duo:22 */
     eor.w r5, r5, r6, lsl #6
-    lsr.w r11, r11, #13
-    eor.w r11, r11, r6, lsl #19
-    and.w r11, r11, lr
-    str r11, [sp, #20]                  /* memory columns.duo:19 */
-    lsr.w r2, r2, #26                   /* columns.duo:14 */
+    and.w r5, r5, lr                    /* columns.duo:18 */
+    str r5, [sp, #28]                   /* memory columns.duo:28 */
+    and.w r5, lr, r4, lsr #7            /* columns.duo:18 */
+    lsr.w r2, r2, #26                   /* columns.duo:22 */
     eor.w r2, r2, r4, lsl #6
-    and.w r2, r2, lr
-    str r2, [sp, #24]                   /* memory columns.duo:19 */
-    lsr.w r2, r4, #7                    /* columns.duo:14 */
-    eor.w r2, r2, r8, lsl #25
-    and.w r5, lr, r5
-    and.w r2, r2, lr
-    str r2, [sp, #32]                   /* memory columns.duo:19 */
-    str r5, [sp, #28]                   /* memory */
-    lsr.w r2, r4, #20                   /* columns.duo:14 */
+    and.w r2, r2, lr                    /* columns.duo:18 */
+    str r5, [sp, #32]                   /* memory columns.duo:28 */
+    str r2, [sp, #24]                   /* memory */
+    lsr.w r2, r4, #20                   /* columns.duo:22 */
     eor.w r2, r2, r8, lsl #12
-    lsr.w r5, r6, #7
-    and.w r2, r2, lr
-    eor.w r5, r5, r10, lsl #25
-    and.w r5, r5, lr
-    str r5, [sp, #36]                   /* memory columns.duo:19 */
-    lsr.w r5, r6, #20                   /* columns.duo:14 */
+    and.w r11, lr, r6, lsr #7           /* columns.duo:18 */
+    str r11, [sp, #36]                  /* memory columns.duo:28 */
+    lsr.w r5, r6, #20                   /* columns.duo:22 */
     eor.w r4, r5, r10, lsl #12
-    str r2, [sp, #40]                   /* memory columns.duo:19 */
-    and.w r4, r4, lr                    /* columns.duo:14 */
-    and.w r2, lr, r8, lsr #1
-    str r2, [sp, #48]                   /* memory columns.duo:19 */
-    orr.w lr, lr, lr                    /* clear */
-    str r4, [sp, #44]                   /* memory */
-    and.w r4, lr, r10, lsr #1           /* columns.duo:14 */
-    str r4, [sp, #52]                   /* memory columns.duo:19 */
-    lsr.w r2, r10, #14                  /* columns.duo:14 */
-    eor.w r2, r2, r9, lsl #18
+    and.w r4, r4, lr                    /* columns.duo:18 */
+    str r4, [sp, #44]                   /* memory columns.duo:28 */
+    and.w r4, lr, r8, lsr #1            /* columns.duo:18 */
     and.w r2, r2, lr
-    str r2, [sp, #60]                   /* memory columns.duo:19 */
-    lsr.w r2, r10, #27                  /* columns.duo:14 */
-    eor.w r2, r2, r9, lsl #5
-    lsr.w r4, r8, #14
+    str r4, [sp, #48]                   /* memory columns.duo:28 */
+    str r2, [sp, #40]                   /* memory */
+    and.w r2, lr, r8, lsr #14           /* columns.duo:18 */
+    str r2, [sp, #56]                   /* memory columns.duo:28 */
+    lsr.w r2, r8, #27                   /* columns.duo:22 */
+    eor.w r2, r2, r7, lsl #5
+    and.w r5, lr, r10, lsr #1           /* columns.duo:18 */
+    str r5, [sp, #52]                   /* memory columns.duo:28 */
+    and.w r4, lr, r10, lsr #14          /* columns.duo:18 */
+    str r4, [sp, #60]                   /* memory columns.duo:28 */
+    lsr.w r4, r10, #27                  /* columns.duo:22 */
+    eor.w r4, r4, r9, lsl #5
+    and.w r4, r4, lr                    /* columns.duo:18 */
+    str r4, [sp, #68]                   /* memory columns.duo:28 */
+    .cfi_offset 14, -60
+    and.w r4, lr, r7, lsr #8            /* columns.duo:18 */
     and.w r2, r2, lr
-    eor.w r4, r4, r7, lsl #18
-    and.w r4, r4, lr
-    lsr.w r5, r8, #27
-    eor.w r5, r5, r7, lsl #5
-    and.w r5, r5, lr
-    str r5, [sp, #64]                   /* memory columns.duo:19 */
-    str r4, [sp, #56]                   /* memory */
-    and.w r4, lr, r7, lsr #8            /* columns.duo:14 */
-    str r2, [sp, #68]                   /* memory columns.duo:19 */
+    str r4, [sp, #72]                   /* memory columns.duo:28 */
+    str r2, [sp, #64]                   /* memory */
     .cfi_offset 14, -124
-    str r4, [sp, #72]                   /* memory */
-    lsr.w r2, r7, #21                   /* columns.duo:14 */
-    str r2, [sp, #80]                   /* memory columns.duo:19 */
-    orr.w lr, lr, lr                    /* clear columns.duo:14 */
-    and.w r2, lr, r9, lsr #8
-    str r2, [sp, #76]                   /* memory columns.duo:19 */
-    lsr.w r2, r9, #21                   /* columns.duo:14 */
-    str r2, [sp, #84]                   /* memory columns.duo:19 */
+    lsr.w r2, r7, #21                   /* columns.duo:22 */
+    str r2, [sp, #80]                   /* memory columns.duo:28 */
+    add.w r2, r3, #20                   /* control columns.duo:29 */
+    ldr r4, [r3, #8]                    /* memory */
+    ldr r5, [r3, #12]                   /* memory */
+    ldr r6, [r3, #16]                   /* memory */
+    orr.w lr, lr, lr                    /* clear columns.duo:18 */
+    and.w r3, lr, r9, lsr #8
+    str r3, [sp, #76]                   /* memory columns.duo:28 */
+    lsr.w r3, r9, #21                   /* columns.duo:22 */
+    str r3, [sp, #84]                   /* memory columns.duo:28 */
     mov.w lr, #10                       /* control */
-    add.w r2, sp, #8                    /* control */
+    mov r3, r6                          /* spill */
+    add.w r7, sp, #8                    /* control */
 .Lduo_poly1305_start_1:
-    orr.w r4, lr, lr                    /* clear columns.duo:20 */
-    ldr r4, [r2, #0]                    /* memory */
-    ldr r5, [r3, #4]                    /* memory */
-    ldr r6, [r2, #4]                    /* memory */
-    orr.w r7, lr, lr                    /* clear */
-    ldr r7, [r3, #8]                    /* memory */
-    ldr r8, [r3, #0]                    /* memory */
+    ldr r8, [r7, #0]                    /* memory columns.duo:31 */
+    ldr r9, [r2, #4]                    /* memory */
+    orr.w r10, lr, lr                   /* clear */
+    ldr r10, [r7, #4]                   /* memory */
+    ldr r11, [r2, #8]                   /* memory */
     nop                                 /* clear */
-    eor.w r4, r4, r5
-    eor.w r9, r4, r7
-    eor.w r5, r6, r5
-    eor.w r6, r7, r5
-    add.w r7, r9, r7
-    eor.w r7, r7, r4
-    eor.w r4, r4, r6
-    add.w r4, r4, r6
-    eor.w r4, r7, r4
-    ldr r6, [r3, #12]                   /* memory */
-    ldr r7, [r3, #16]                   /* memory */
+    eor.w r8, r8, #0x1000
+    eor.w r8, r8, r9
+    eor.w r12, r8, r11
+    eor.w r9, r10, r9
+    eor.w r10, r11, r9
+    add.w r11, r12, r11
+    eor.w r12, r8, r10
+    add.w r10, r12, r10
+    eor.w r8, r8, r11
+    ldr r11, [r2, #0]                   /* memory */
+    ldr r12, [r2, #12]                  /* memory */
+    eor.w r8, r10, r8
+    sub.w r8, r8, #0x1000
+    add.w r6, r6, r8
+    sub.w r3, r6, r3
+    ldr r6, [r7, #4]                    /* memory columns.duo:32 */
+    ldr r8, [r2, #16]                   /* memory columns.duo:31 */
     str lr, [r0, #4]                    /* clear */
-    str r6, [r0, #4]                    /* memory */
-    add.w r6, r8, r6
-    sub.w r6, r6, r8
-    add.w r4, r4, r7
-    add.w r2, r2, #8                    /* control */
-    str lr, [r1, #4]                    /* clear */
-    str r7, [r1, #4]                    /* memory */
-    sub.w r4, r4, r5
-    add.w r3, r3, #20                   /* control */
-    str lr, [r0, #0]                    /* clear */
-    str r6, [r0, #0]                    /* memory */
-    add.w r0, r0, #8                    /* control */
-    str lr, [r1, #0]                    /* clear */
-    str r4, [r1, #0]                    /* memory */
-    add.w r1, r1, #8                    /* control */
+    str r12, [r0, #4]                   /* memory */
+    add.w r10, r11, r12
+    sub.w r10, r10, r11
+    add.w r3, r3, r8
+    sub.w r3, r3, r9
+    eor.w r6, r4, r6, lsr #12           /* carries.duo:13 */
+    ldr r9, [r7, #0]                    /* memory columns.duo:32 */
+    str lr, [r1, #4]                    /* clear columns.duo:31 */
+    str r8, [r1, #4]                    /* memory */
+    eor.w r8, r5, r4                    /* carries.duo:13 */
+    eor.w r6, r6, r9, lsr #12
+    eor.w r9, r6, r5
+    add.w r9, r9, r5
+    eor.w r9, r9, r6
+    eor.w r6, r6, r8
+    add.w r6, r6, r8
+    eor.w r6, r9, r6
+    add.w r7, r7, #8                    /* control columns.duo:30 */
+    str lr, [r0, #0]                    /* clear columns.duo:31 */
+    str r10, [r0, #0]                   /* memory */
+    add.w r0, r0, #8                    /* control columns.duo:30 */
+    str lr, [r1, #0]                    /* clear columns.duo:31 */
+    str r3, [r1, #0]                    /* memory */
+    add.w r1, r1, #8                    /* control columns.duo:30 */
+    add.w r2, r2, #20                   /* control */
     subs.w lr, lr, #1                   /* control */
+    orr.w lr, lr, lr                    /* clear */
+    mov r3, r4                          /* spill */
     bne.w .Lduo_poly1305_start_1        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -297,10 +305,10 @@ duo_poly1305_start:
     str lr, [sp, #28]                   /* clear */
     str lr, [sp, #32]                   /* clear */
     str lr, [sp, #36]                   /* clear */
-    ldm.w sp, {r2, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    msr primask, r4                     /* control */
     str lr, [sp, #40]                   /* clear */
+    ldm.w sp, {r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    msr primask, r3                     /* control */
     str lr, [sp, #44]                   /* clear */
     str lr, [sp, #48]                   /* clear */
     str lr, [sp, #52]                   /* clear */
@@ -320,896 +328,535 @@ duo_poly1305_start:
     nop                                 /* clear */
     .cfi_endproc
     .size duo_poly1305_start, . - duo_poly1305_start
-    duo_record duo_poly1305_start, "duo_poly1305_start(out state: [arith32; 10], out key: [arith32; 10], r: [u32; 4]), 50 random words, answers 94acf96e516f027d"
+    duo_record duo_poly1305_start, "duo_poly1305_start(out state: [arith32; 10], out key: [arith32; 10], r: [u32; 4]), 55 random words, answers 7b7dd2c2595d91ed"
 
     .section .text.duo_poly1305_hash, "0x20000006", %progbits, unique, 2
     .balign 4
-    .type duo_load.1, %function
-duo_load.1:
+    .type duo_add_two.1, %function
+duo_add_two.1:
     .cfi_startproc
-    movw r4, #0x1fff                    /* control columns.duo:14 */
-    and.w r5, r0, r4
-    str r5, [r1, #0]                    /* memory columns.duo:92 */
-    lsr.w r5, r0, #13                   /* columns.duo:14 */
-    eor.w r5, r5, r2, lsl #19
-    and.w r5, r5, r4
-    str r5, [r1, #4]                    /* memory columns.duo:92 */
-    lsr.w r0, r0, #26                   /* columns.duo:14 */
-    eor.w r0, r0, r2, lsl #6
-    and.w r0, r0, r4
-    str r0, [r1, #8]                    /* memory columns.duo:92 */
-    lsr.w r0, r2, #7                    /* columns.duo:14 */
-    eor.w r0, r0, r3, lsl #25
-    and.w r0, r0, r4
-    str r0, [r1, #12]                   /* memory columns.duo:92 */
-    lsr.w r0, r2, #20                   /* columns.duo:14 */
-    eor.w r0, r0, r3, lsl #12
-    and.w r0, r0, r4
-    str r0, [r1, #16]                   /* memory columns.duo:92 */
-    lsr.w r0, r3, #1                    /* columns.duo:14 */
-    eor.w r0, r0, r12, lsl #31
-    and.w r0, r0, r4
-    str r0, [r1, #20]                   /* memory columns.duo:92 */
-    lsr.w r0, r3, #14                   /* columns.duo:14 */
-    eor.w r0, r0, r12, lsl #18
-    and.w r0, r0, r4
-    str r0, [r1, #24]                   /* memory columns.duo:92 */
-    lsr.w r0, r3, #27                   /* columns.duo:14 */
-    eor.w r0, r0, r12, lsl #5
-    and.w r0, r0, r4
-    str r0, [r1, #28]                   /* memory columns.duo:92 */
-    lsr.w r0, r12, #8                   /* columns.duo:14 */
-    eor.w r0, r0, #0x1000000
-    and.w r0, r0, r4
-    str r0, [r1, #32]                   /* memory columns.duo:92 */
-    lsr.w r0, r12, #21                  /* columns.duo:14 */
-    eor.w r0, r0, #2048
-    str r0, [r1, #36]                   /* memory columns.duo:92 */
+    orr.w r3, lr, lr                    /* clear columns.duo:43 */
+    ldr r3, [r0, #72]                   /* memory */
+    orr.w r4, lr, lr                    /* clear */
+    ldr r4, [r1, #0]                    /* memory */
+    orr.w r5, lr, lr                    /* clear */
+    ldr r5, [r0, #80]                   /* memory */
+    orr.w r6, lr, lr                    /* clear */
+    ldr r6, [r2, #0]                    /* memory */
+    orr.w r7, lr, lr                    /* clear */
+    ldr r7, [r2, #8]                    /* memory */
+    orr.w r8, lr, lr                    /* clear */
+    ldr r8, [r0, #76]                   /* memory */
+    orr.w r9, lr, lr                    /* clear */
+    ldr r9, [r0, #84]                   /* memory */
+    nop                                 /* clear */
+    orr.w r10, lr, lr                   /* clear */
+    mul r10, r3, r4
+    orr.w r11, lr, lr                   /* clear */
+    mul r11, r5, r4
+    add.w r6, r6, r10
+    add.w r7, r7, r11
+    mul r11, r8, r4
+    mul r4, r9, r4
+    sub.w r6, r6, r11
+    sub.w r4, r7, r4
+    ldr r7, [r1, #4]                    /* memory */
+    ldr r11, [r0, #64]                  /* memory */
+    nop                                 /* clear */
+    mul r12, r7, r8
+    mul r9, r9, r7
+    add.w r6, r6, r12
+    add.w r4, r4, r9
+    mul r9, r3, r7
+    mul r5, r5, r7
+    sub.w r6, r6, r9
+    sub.w r4, r4, r5
+    ldr r5, [r1, #8]                    /* memory */
+    ldr r7, [r0, #68]                   /* memory */
+    ldr r9, [r1, #12]                   /* memory */
+    mul r10, r11, r5
+    add.w r6, r6, r10
+    mul r10, r3, r5
+    add.w r4, r4, r10
+    mul r10, r7, r5
+    mul r5, r8, r5
+    sub.w r6, r6, r10
+    sub.w r4, r4, r5
+    mul r12, r9, r7
+    mul r8, r8, r9
+    add.w r5, r6, r12
+    add.w r4, r4, r8
+    mul r6, r11, r9
+    mul r3, r3, r9
+    ldr r8, [r0, #56]                   /* memory */
+    ldr r9, [r1, #16]                   /* memory */
+    ldr r12, [r0, #60]                  /* memory */
+    mul r10, r8, r9
+    sub.w r5, r5, r6
+    sub.w r3, r4, r3
+    mul r4, r11, r9
+    add.w r5, r5, r10
+    add.w r3, r3, r4
+    mul r4, r12, r9
+    ldr r6, [r1, #20]                   /* memory */
+    ldr r10, [r0, #48]                  /* memory */
+    nop                                 /* clear */
+    mul r9, r7, r9
+    sub.w r3, r3, r9
+    sub.w r4, r5, r4
+    mul r5, r6, r12
+    mul r7, r7, r6
+    add.w r4, r4, r5
+    add.w r3, r3, r7
+    mul r7, r8, r6
+    mul r5, r11, r6
+    sub.w r4, r4, r7
+    ldr r6, [r1, #24]                   /* memory */
+    ldr r7, [r0, #52]                   /* memory */
+    ldr r11, [r1, #28]                  /* memory */
+    sub.w r3, r3, r5
+    mul r5, r10, r6
+    mul r9, r8, r6
+    add.w r4, r4, r5
+    add.w r3, r3, r9
+    mul r9, r7, r6
+    mul r5, r12, r6
+    sub.w r4, r4, r9
+    ldr r6, [r0, #40]                   /* memory */
+    ldr r9, [r1, #32]                   /* memory */
+    nop                                 /* clear */
+    sub.w r3, r3, r5
+    mul r12, r11, r12
+    add.w r3, r3, r12
+    mul r12, r11, r7
+    add.w r4, r4, r12
+    mul r8, r8, r11
+    mul r11, r10, r11
+    sub.w r4, r4, r11
+    sub.w r3, r3, r8
+    mul r5, r6, r9
+    mul r8, r10, r9
+    add.w r4, r4, r5
+    add.w r3, r3, r8
+    ldr r8, [r0, #44]                   /* memory */
+    ldr r11, [r1, #36]                  /* memory */
+    ldr r5, [r0, #32]                   /* memory */
+    nop                                 /* clear */
+    mul r12, r8, r9
+    mul r9, r7, r9
+    sub.w r4, r4, r12
+    sub.w r3, r3, r9
+    mul r7, r11, r7
+    add.w r3, r3, r7
+    mul r7, r11, r8
+    add.w r4, r4, r7
+    mul r7, r10, r11
+    mul r10, r6, r11
+    sub.w r4, r4, r10
+    sub.w r3, r3, r7
+    ldr r7, [r1, #40]                   /* memory */
+    ldr r10, [r0, #36]                  /* memory */
+    ldr r11, [r1, #44]                  /* memory */
+    nop                                 /* clear */
+    mul r9, r5, r7
+    add.w r4, r4, r9
+    mul r9, r6, r7
+    add.w r3, r3, r9
+    mul r9, r10, r7
+    mul r7, r8, r7
+    sub.w r4, r4, r9
+    sub.w r3, r3, r7
+    mul r12, r11, r10
+    mul r8, r8, r11
+    add.w r4, r4, r12
+    add.w r3, r3, r8
+    mul r8, r5, r11
+    mul r6, r6, r11
+    ldr r11, [r0, #24]                  /* memory */
+    ldr r12, [r1, #48]                  /* memory */
+    sub.w r3, r3, r6
+    sub.w r4, r4, r8
+    mul r6, r11, r12
+    mul r7, r5, r12
+    add.w r4, r4, r6
+    add.w r3, r3, r7
+    ldr r7, [r0, #28]                   /* memory */
+    ldr r8, [r1, #52]                   /* memory */
+    ldr r6, [r0, #16]                   /* memory */
+    mul r9, r7, r12
+    mul r12, r10, r12
+    sub.w r4, r4, r9
+    sub.w r3, r3, r12
+    mul r10, r8, r10
+    add.w r3, r3, r10
+    mul r10, r8, r7
+    add.w r4, r4, r10
+    mul r5, r5, r8
+    mul r8, r11, r8
+    sub.w r4, r4, r8
+    sub.w r3, r3, r5
+    ldr r5, [r1, #56]                   /* memory */
+    ldr r8, [r0, #20]                   /* memory */
+    nop                                 /* clear */
+    mul r9, r6, r5
+    mul r12, r11, r5
+    add.w r4, r4, r9
+    add.w r3, r3, r12
+    mul r9, r7, r5
+    sub.w r3, r3, r9
+    mul r5, r8, r5
+    ldr r10, [r1, #60]                  /* memory */
+    ldr r9, [r0, #8]                    /* memory */
+    sub.w r4, r4, r5
+    mul r7, r10, r7
+    add.w r3, r7, r3
+    ldr r5, [r1, #64]                   /* memory */
+    ldr r12, [r0, #12]                  /* memory */
+    nop                                 /* clear */
+    mul r7, r10, r8
+    add.w r4, r4, r7
+    mul r7, r11, r10
+    mul r10, r6, r10
+    sub.w r4, r4, r10
+    sub.w r3, r3, r7
+    mul r7, r9, r5
+    mul r10, r6, r5
+    add.w r4, r4, r7
+    add.w r3, r3, r10
+    mul r10, r12, r5
+    mul r5, r8, r5
+    ldr r11, [r1, #68]                  /* memory */
+    ldr r7, [r0, #0]                    /* memory */
+    nop                                 /* clear */
+    sub.w r3, r3, r5
+    sub.w r4, r4, r10
+    mul r8, r11, r8
+    add.w r3, r3, r8
+    mul r8, r11, r12
+    add.w r4, r4, r8
+    mul r6, r6, r11
+    mul r11, r9, r11
+    sub.w r4, r4, r11
+    sub.w r3, r3, r6
+    ldr r6, [r1, #72]                   /* memory */
+    ldr r8, [r0, #4]                    /* memory */
+    ldr r0, [r1, #76]                   /* memory */
+    ldr r1, [r2, #4]                    /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    str r1, [r2, #4]                    /* memory */
+    orr.w r1, lr, lr                    /* clear */
+    mul r1, r7, r6
+    mul r5, r9, r6
+    add.w r1, r4, r1
+    add.w r3, r3, r5
+    mul r4, r8, r6
+    mul r6, r12, r6
+    sub.w r1, r1, r4
+    sub.w r3, r3, r6
+    mul r8, r0, r8
+    mul r10, r12, r0
+    add.w r1, r1, r8
+    add.w r3, r3, r10
+    mul r7, r7, r0
+    mul r0, r9, r0
+    sub.w r1, r1, r7
+    orr.w r7, lr, lr                    /* clear */
+    ldr r7, [r2, #12]                   /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    str r7, [r2, #12]                   /* memory */
+    str lr, [r2, #0]                    /* clear */
+    str r1, [r2, #0]                    /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    sub.w r0, r3, r0
+    str lr, [r2, #8]                    /* clear */
+    str r0, [r2, #8]                    /* memory */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .cfi_endproc
-    .size duo_load.1, . - duo_load.1
-    duo_record duo_load.1, "routine"
+    .size duo_add_two.1, . - duo_add_two.1
+    duo_record duo_add_two.1, "routine"
 
     .section .text.duo_poly1305_hash, "0x20000006", %progbits, unique, 3
     .balign 4
-    .type duo_add_half.2, %function
-duo_add_half.2:
+    .type duo_join_block.2, %function
+duo_join_block.2:
     .cfi_startproc
-    ldr r3, [r0, #0]                    /* memory columns.duo:64 */
-    orr.w r4, lr, lr                    /* clear */
-    ldr r4, [r1, #0]                    /* memory */
-    ldr r5, [r2, #0]                    /* memory */
-    ldr r6, [r1, #8]                    /* memory */
-    ldr r7, [r2, #8]                    /* memory */
-    ldr r8, [r0, #8]                    /* memory */
-    ldr r9, [r1, #16]                   /* memory */
-    ldr r10, [r2, #16]                  /* memory */
-    nop                                 /* clear */
-    mul r11, r3, r4
-    add.w r5, r5, r11
-    mul r11, r3, r6
-    add.w r7, r7, r11
-    mul r11, r8, r4
-    add.w r7, r7, r11
-    mul r11, r3, r9
-    orr.w r12, lr, lr                   /* clear */
-    mul r12, r8, r6
-    add.w r10, r10, r11
-    ldr r11, [r0, #16]                  /* memory */
-    str lr, [sp, #24]                   /* clear */
-    .cfi_offset 14, 24
-    str r7, [sp, #24]                   /* spill */
-    .cfi_restore 14
-    add.w r7, r10, r12
-    mul r10, r11, r4
-    ldr r12, [r1, #24]                  /* memory */
-    str lr, [sp, #28]                   /* clear */
-    .cfi_offset 14, 28
-    str r5, [sp, #28]                   /* spill */
-    .cfi_restore 14
-    add.w r5, r7, r10
-    ldr r7, [r2, #24]                   /* memory */
-    ldr r10, [r0, #24]                  /* memory */
-    str r5, [sp, #20]                   /* spill */
-    mul r5, r3, r12
-    add.w r5, r7, r5
-    mul r7, r8, r9
-    add.w r5, r5, r7
-    mul r7, r11, r6
-    add.w r5, r5, r7
-    mul r7, r10, r4
-    add.w r5, r5, r7
-    ldr r7, [r1, #32]                   /* memory */
-    str lr, [sp, #32]                   /* clear */
-    .cfi_offset 14, 32
-    str r5, [sp, #32]                   /* spill */
-    .cfi_restore 14
-    str r3, [sp, #36]                   /* spill */
-    mul r3, r3, r7
-    ldr r5, [r2, #32]                   /* memory */
-    str r1, [sp, #40]                   /* spill */
-    add.w r3, r5, r3
-    mul r5, r8, r12
-    add.w r3, r3, r5
-    mul r5, r11, r9
-    add.w r3, r3, r5
-    mul r5, r10, r6
-    add.w r3, r3, r5
-    ldr r5, [r0, #32]                   /* memory */
-    str lr, [sp, #48]                   /* clear */
-    .cfi_offset 14, 48
-    str r8, [sp, #48]                   /* spill */
-    .cfi_restore 14
-    mul r1, r5, r4
-    add.w r1, r3, r1
-    mul r3, r8, r7
-    ldr r8, [r2, #40]                   /* memory */
-    str r1, [sp, #44]                   /* spill */
-    add.w r1, r8, r3
-    mul r3, r11, r12
-    add.w r1, r1, r3
-    mul r3, r10, r9
-    add.w r1, r1, r3
-    mul r3, r5, r6
-    add.w r1, r1, r3
-    ldr r3, [r0, #40]                   /* memory */
-    str lr, [sp, #56]                   /* clear */
-    .cfi_offset 14, 56
-    str r11, [sp, #56]                  /* spill */
-    .cfi_restore 14
-    mul r8, r3, r4
-    add.w r1, r1, r8
-    mul r8, r11, r7
-    ldr r11, [r2, #48]                  /* memory */
-    str r1, [sp, #52]                   /* spill */
-    add.w r1, r11, r8
-    mul r8, r10, r12
-    add.w r1, r1, r8
-    mul r8, r5, r9
-    add.w r1, r1, r8
-    mul r8, r3, r6
-    add.w r1, r1, r8
-    ldr r8, [r0, #48]                   /* memory */
-    str r10, [sp, #64]                  /* spill */
-    mul r11, r8, r4
-    add.w r1, r1, r11
-    mul r10, r10, r7
-    ldr r11, [r2, #56]                  /* memory */
-    str r1, [sp, #60]                   /* spill */
-    add.w r1, r11, r10
-    mul r10, r5, r12
-    add.w r1, r1, r10
-    mul r10, r3, r9
-    add.w r1, r1, r10
-    mul r10, r8, r6
-    add.w r1, r1, r10
-    ldr r10, [r0, #56]                  /* memory */
-    str lr, [sp, #72]                   /* clear */
-    .cfi_offset 14, 72
-    str r5, [sp, #72]                   /* spill */
-    .cfi_restore 14
-    mul r11, r10, r4
-    add.w r1, r1, r11
-    mul r5, r5, r7
-    ldr r11, [r2, #64]                  /* memory */
-    str r1, [sp, #68]                   /* spill */
-    add.w r1, r11, r5
-    mul r5, r3, r12
-    add.w r1, r1, r5
-    mul r5, r8, r9
-    add.w r1, r1, r5
-    mul r5, r10, r6
-    add.w r1, r1, r5
-    ldr r5, [r0, #64]                   /* memory */
-    str r0, [sp, #80]                   /* spill */
-    mul r11, r5, r4
-    add.w r1, r1, r11
-    ldr r11, [r0, #72]                  /* memory */
-    str r4, [sp, #84]                   /* spill */
-    mul r0, r3, r7
-    str lr, [sp, #76]                   /* clear */
-    .cfi_offset 14, 76
-    str r1, [sp, #76]                   /* spill */
-    .cfi_restore 14
-    mul r1, r11, r4
-    ldr r4, [r2, #72]                   /* memory */
-    str r6, [sp, #88]                   /* spill */
-    add.w r0, r4, r0
-    mul r4, r8, r12
-    add.w r0, r0, r4
-    mul r4, r10, r9
-    add.w r0, r0, r4
-    mul r4, r5, r6
-    add.w r0, r0, r4
-    add.w r0, r0, r1
-    mul r1, r8, r7
-    ldr r4, [r2, #80]                   /* memory */
-    str r9, [sp, #92]                   /* spill */
-    add.w r1, r4, r1
-    mul r4, r10, r12
-    add.w r1, r1, r4
-    mul r4, r5, r9
-    add.w r1, r1, r4
-    mul r4, r11, r6
-    ldr r6, [r2, #88]                   /* memory */
-    str r7, [sp, #96]                   /* spill */
-    add.w r1, r1, r4
-    mul r4, r10, r7
-    add.w r4, r6, r4
-    mul r6, r5, r12
-    add.w r4, r4, r6
-    mul r6, r11, r9
-    ldr r9, [r2, #96]                   /* memory */
-    str r2, [sp, #104]                  /* spill */
-    add.w r4, r4, r6
-    ldr r6, [r2, #104]                  /* memory */
-    str r12, [sp, #100]                 /* spill */
-    mul r2, r5, r7
-    add.w r2, r9, r2
-    mul r9, r11, r12
-    ldr r12, [sp, #40]                  /* spill */
-    str lr, [sp, #116]                  /* clear */
-    .cfi_offset 14, 116
-    str r4, [sp, #116]                  /* spill */
-    .cfi_restore 14
-    add.w r2, r2, r9
-    ldr r4, [r12, #4]                   /* memory */
-    str lr, [sp, #112]                  /* clear */
-    .cfi_offset 14, 112
-    str r2, [sp, #112]                  /* spill */
-    .cfi_restore 14
-    mul r2, r11, r7
-    ldr r7, [sp, #36]                   /* spill */
-    ldr r9, [sp, #28]                   /* spill */
-    str r11, [sp, #124]                 /* spill */
-    add.w r2, r6, r2
-    mul r6, r7, r4
-    sub.w r6, r9, r6
-    ldr r9, [r12, #12]                  /* memory */
-    ldr r11, [sp, #24]                  /* spill */
-    str lr, [sp, #108]                  /* clear */
-    .cfi_offset 14, 108
-    str r2, [sp, #108]                  /* spill */
-    .cfi_restore 14
-    str r6, [sp, #28]                   /* spill */
-    mul r2, r7, r9
-    sub.w r2, r11, r2
-    ldr r6, [sp, #48]                   /* spill */
-    ldr r11, [r12, #20]                 /* memory */
-    str r1, [sp, #24]                   /* spill */
-    mul r1, r6, r4
-    sub.w r1, r2, r1
-    ldr r2, [sp, #20]                   /* spill */
-    str lr, [sp, #120]                  /* clear */
-    .cfi_offset 14, 120
-    str r1, [sp, #120]                  /* spill */
-    .cfi_restore 14
-    mul r1, r7, r11
-    sub.w r1, r2, r1
-    mul r2, r6, r9
-    str r5, [sp, #132]                  /* spill */
-    sub.w r1, r1, r2
-    ldr r2, [sp, #56]                   /* spill */
-    ldr r5, [r12, #28]                  /* memory */
-    str r0, [sp, #20]                   /* spill */
-    mul r0, r2, r4
-    sub.w r0, r1, r0
-    ldr r1, [r12, #36]                  /* memory */
-    ldr r12, [sp, #32]                  /* spill */
-    str lr, [sp, #128]                  /* clear */
-    .cfi_offset 14, 128
-    str r0, [sp, #128]                  /* spill */
-    .cfi_restore 14
-    mul r0, r7, r5
-    sub.w r0, r12, r0
-    mul r12, r6, r11
-    sub.w r0, r0, r12
-    mul r12, r2, r9
-    sub.w r0, r0, r12
-    ldr r12, [sp, #64]                  /* spill */
-    str r10, [sp, #32]                  /* spill */
-    mul r10, r12, r4
-    sub.w r0, r0, r10
-    ldr r10, [sp, #44]                  /* spill */
-    str r0, [sp, #36]                   /* spill */
-    mul r0, r7, r1
-    sub.w r0, r10, r0
-    mul r7, r6, r5
-    sub.w r0, r0, r7
-    mul r7, r2, r11
-    sub.w r0, r0, r7
-    mul r7, r12, r9
-    sub.w r0, r0, r7
-    ldr r7, [sp, #72]                   /* spill */
-    mul r10, r7, r4
-    sub.w r0, r0, r10
-    mul r6, r6, r1
-    ldr r10, [sp, #52]                  /* spill */
-    sub.w r6, r10, r6
-    mul r10, r2, r5
-    sub.w r6, r6, r10
-    mul r10, r12, r11
-    sub.w r6, r6, r10
-    mul r10, r7, r9
-    sub.w r6, r6, r10
-    mul r10, r3, r4
-    sub.w r6, r6, r10
-    mul r2, r2, r1
-    ldr r10, [sp, #60]                  /* spill */
-    sub.w r2, r10, r2
-    mul r10, r12, r5
-    sub.w r2, r2, r10
-    mul r10, r7, r11
-    sub.w r2, r2, r10
-    mul r10, r3, r9
-    sub.w r2, r2, r10
-    mul r10, r8, r4
-    sub.w r2, r2, r10
-    mul r10, r12, r1
-    ldr r12, [sp, #68]                  /* spill */
-    str r2, [sp, #40]                   /* spill */
-    sub.w r2, r12, r10
-    mul r10, r7, r5
-    sub.w r2, r2, r10
-    mul r10, r3, r11
-    sub.w r2, r2, r10
-    mul r10, r8, r9
-    sub.w r2, r2, r10
-    ldr r10, [sp, #32]                  /* spill */
-    nop                                 /* clear */
-    mul r12, r10, r4
-    sub.w r2, r2, r12
-    mul r7, r7, r1
-    ldr r12, [sp, #76]                  /* spill */
-    str r2, [sp, #44]                   /* spill */
-    sub.w r2, r12, r7
-    mul r7, r3, r5
-    sub.w r2, r2, r7
-    mul r7, r8, r11
-    sub.w r2, r2, r7
-    mul r7, r10, r9
-    sub.w r2, r2, r7
-    ldr r7, [sp, #132]                  /* spill */
-    mul r12, r7, r4
-    sub.w r2, r2, r12
-    mul r3, r3, r1
-    ldr r12, [sp, #20]                  /* spill */
-    str r2, [sp, #20]                   /* spill */
-    sub.w r2, r12, r3
-    mul r3, r8, r5
-    sub.w r2, r2, r3
-    mul r3, r10, r11
-    sub.w r2, r2, r3
-    mul r3, r7, r9
-    sub.w r2, r2, r3
-    ldr r3, [sp, #124]                  /* spill */
-    mul r12, r3, r4
-    sub.w r2, r2, r12
-    mul r8, r8, r1
-    ldr r12, [sp, #24]                  /* spill */
-    sub.w r8, r12, r8
-    mul r12, r10, r5
-    sub.w r8, r8, r12
-    mul r12, r7, r11
-    sub.w r8, r8, r12
-    mul r12, r3, r9
-    sub.w r8, r8, r12
-    mul r10, r10, r1
-    ldr r12, [sp, #116]                 /* spill */
-    sub.w r10, r12, r10
-    mul r12, r7, r5
-    sub.w r10, r10, r12
-    mul r12, r3, r11
-    sub.w r10, r10, r12
-    mul r7, r7, r1
-    ldr r12, [sp, #112]                 /* spill */
-    str r10, [sp, #48]                  /* spill */
-    sub.w r7, r12, r7
-    ldr r10, [sp, #108]                 /* spill */
-    str r8, [sp, #52]                   /* spill */
-    mul r8, r3, r5
-    sub.w r7, r7, r8
-    ldr r8, [sp, #80]                   /* spill */
-    ldr r12, [r8, #4]                   /* memory */
-    str r7, [sp, #32]                   /* spill */
-    mul r3, r3, r1
-    sub.w r3, r10, r3
-    ldr r7, [sp, #28]                   /* spill */
-    ldr r10, [sp, #120]                 /* spill */
-    str r3, [sp, #24]                   /* spill */
-    mul r3, r12, r4
-    add.w r3, r7, r3
-    mul r7, r12, r9
-    add.w r7, r10, r7
-    ldr r10, [r8, #12]                  /* memory */
-    str r3, [sp, #28]                   /* spill */
-    mul r3, r10, r4
-    add.w r3, r7, r3
-    str r3, [sp, #56]                   /* spill */
-    mul r3, r12, r11
-    ldr r7, [sp, #128]                  /* spill */
-    str r2, [sp, #60]                   /* spill */
-    add.w r2, r7, r3
-    mul r3, r10, r9
-    add.w r2, r2, r3
-    ldr r3, [r8, #20]                   /* memory */
-    mul r7, r3, r4
-    add.w r2, r2, r7
-    ldr r7, [r8, #28]                   /* memory */
-    str r2, [sp, #64]                   /* spill */
-    mul r2, r12, r5
-    ldr r8, [sp, #36]                   /* spill */
-    str r12, [sp, #68]                  /* spill */
-    add.w r2, r8, r2
-    mul r8, r10, r11
-    add.w r2, r2, r8
-    mul r8, r3, r9
-    add.w r2, r2, r8
-    mul r8, r7, r4
-    add.w r2, r2, r8
-    mul r8, r12, r1
-    add.w r0, r0, r8
-    mul r8, r10, r5
-    add.w r0, r0, r8
-    mul r8, r3, r11
-    add.w r0, r0, r8
-    mul r8, r7, r9
-    add.w r0, r0, r8
-    ldr r8, [sp, #80]                   /* spill */
-    ldr r12, [r8, #36]                  /* memory */
-    str r2, [sp, #36]                   /* spill */
-    mul r2, r12, r4
-    add.w r0, r0, r2
-    mul r2, r10, r1
-    add.w r2, r6, r2
-    mul r6, r3, r5
-    add.w r2, r2, r6
-    mul r6, r7, r11
-    add.w r2, r2, r6
-    mul r6, r12, r9
-    add.w r2, r2, r6
-    ldr r6, [r8, #44]                   /* memory */
-    str r0, [sp, #72]                   /* spill */
-    mul r0, r6, r4
-    add.w r0, r2, r0
-    str r0, [sp, #76]                   /* spill */
-    mul r0, r3, r1
-    ldr r2, [sp, #40]                   /* spill */
-    add.w r0, r2, r0
-    mul r2, r7, r5
-    add.w r0, r0, r2
-    mul r2, r12, r11
-    add.w r0, r0, r2
-    mul r2, r6, r9
-    add.w r0, r0, r2
-    ldr r2, [r8, #52]                   /* memory */
-    str r3, [sp, #40]                   /* spill */
-    mul r3, r2, r4
-    add.w r0, r0, r3
-    str r0, [sp, #108]                  /* spill */
-    mul r0, r7, r1
-    ldr r3, [sp, #44]                   /* spill */
-    nop                                 /* clear */
-    add.w r0, r3, r0
-    mul r3, r12, r5
-    add.w r0, r0, r3
-    mul r3, r6, r11
-    add.w r0, r0, r3
-    mul r3, r2, r9
-    add.w r0, r0, r3
-    ldr r3, [r8, #60]                   /* memory */
-    str r7, [sp, #44]                   /* spill */
-    mul r7, r3, r4
-    add.w r0, r0, r7
-    str r0, [sp, #112]                  /* spill */
-    mul r0, r12, r1
-    ldr r7, [sp, #20]                   /* spill */
+    ldr r4, [r0, #0]                    /* memory columns.duo:88 */
+    ldr r5, [r0, #4]                    /* memory */
+    ldr r6, [r0, #8]                    /* memory */
+    ldr r7, [r0, #12]                   /* memory */
+    movw r0, #0x1fff                    /* control columns.duo:18 */
+    and.w r8, r4, r0
+    and.w r9, r0, r4, lsr #13
+    lsr.w r4, r4, #26                   /* columns.duo:22 */
+    eor.w r4, r4, r5, lsl #6
+    and.w r4, r4, r0                    /* columns.duo:18 */
+    and.w r10, r0, r5, lsr #7
+    lsr.w r5, r5, #20                   /* columns.duo:22 */
+    eor.w r5, r5, r6, lsl #12
+    and.w r5, r5, r0                    /* columns.duo:18 */
+    and.w r11, r0, r6, lsr #1
     str r12, [sp, #20]                  /* spill */
-    add.w r0, r7, r0
-    mul r7, r6, r5
-    add.w r0, r0, r7
-    mul r7, r2, r11
-    add.w r0, r0, r7
-    mul r7, r3, r9
-    add.w r0, r0, r7
-    ldr r7, [r8, #68]                   /* memory */
-    mul r12, r7, r4
-    add.w r0, r0, r12
-    ldr r12, [r8, #76]                  /* memory */
-    str r0, [sp, #116]                  /* spill */
-    mul r0, r6, r1
-    ldr r8, [sp, #60]                   /* spill */
-    add.w r0, r8, r0
-    mul r8, r2, r5
-    add.w r0, r0, r8
-    mul r8, r3, r11
-    add.w r0, r0, r8
-    mul r8, r7, r9
-    add.w r0, r0, r8
-    ldr r8, [sp, #52]                   /* spill */
-    mul r4, r12, r4
-    add.w r0, r0, r4
-    mul r4, r2, r1
-    add.w r4, r8, r4
-    mul r8, r3, r5
-    add.w r4, r4, r8
-    mul r8, r7, r11
-    add.w r4, r4, r8
-    mul r8, r12, r9
-    add.w r4, r4, r8
-    mul r8, r3, r1
-    ldr r9, [sp, #48]                   /* spill */
-    add.w r8, r9, r8
-    mul r9, r7, r5
-    add.w r8, r8, r9
-    mul r9, r12, r11
-    ldr r11, [sp, #32]                  /* spill */
-    str r4, [sp, #48]                   /* spill */
-    add.w r4, r8, r9
-    mul r8, r7, r1
-    add.w r8, r11, r8
-    mul r5, r12, r5
-    ldr r9, [sp, #24]                   /* spill */
-    ldr r11, [sp, #28]                  /* spill */
-    str r4, [sp, #28]                   /* spill */
-    add.w r4, r8, r5
-    ldr r5, [sp, #68]                   /* spill */
-    ldr r8, [sp, #84]                   /* spill */
-    str r4, [sp, #32]                   /* spill */
-    mul r1, r12, r1
-    add.w r1, r9, r1
-    ldr r4, [sp, #104]                  /* spill */
-    ldr r9, [sp, #88]                   /* spill */
-    str r1, [sp, #24]                   /* spill */
-    mul r1, r5, r8
-    sub.w r1, r11, r1
-    ldr r11, [sp, #56]                  /* spill */
-    str lr, [r4, #0]                    /* clear */
-    str r1, [r4, #0]                    /* memory */
-    mul r1, r5, r9
-    sub.w r1, r11, r1
-    mul r11, r10, r8
-    str r12, [sp, #52]                  /* spill */
-    sub.w r1, r1, r11
-    ldr r11, [sp, #92]                  /* spill */
-    ldr r12, [sp, #64]                  /* spill */
-    str lr, [r4, #8]                    /* clear */
-    str r1, [r4, #8]                    /* memory */
-    mul r1, r5, r11
-    sub.w r1, r12, r1
-    mul r12, r10, r9
-    sub.w r1, r1, r12
-    ldr r12, [sp, #40]                  /* spill */
-    str r0, [sp, #56]                   /* spill */
-    mul r0, r12, r8
-    str r7, [sp, #60]                   /* spill */
-    sub.w r0, r1, r0
-    ldr r1, [sp, #100]                  /* spill */
-    ldr r7, [sp, #36]                   /* spill */
-    str lr, [r4, #16]                   /* clear */
-    str r0, [r4, #16]                   /* memory */
-    mul r0, r5, r1
+    and.w r12, r0, r6, lsr #14
+    lsr.w r6, r6, #27                   /* columns.duo:22 */
+    eor.w r6, r6, r7, lsl #5
+    and.w r6, r6, r0                    /* columns.duo:18 */
+    str r3, [sp, #24]                   /* spill */
+    and.w r3, r0, r7, lsr #8
+    lsr.w r7, r7, #21                   /* columns.duo:22 */
+    eor.w r7, r7, #2048
+    str lr, [sp, #28]                   /* spill columns.duo:88 */
+    .cfi_offset 14, 28
+    movw lr, #0x1ffb                    /* control */
+    sub.w r8, r8, lr
+    sub.w r9, r9, r0
+    sub.w r4, r4, r0
+    sub.w r10, r10, r0
+    sub.w r5, r5, r0
+    sub.w r11, r11, r0
+    sub.w r12, r12, r0
+    sub.w r6, r6, r0
+    sub.w r3, r3, r0
     sub.w r0, r7, r0
-    mul r7, r10, r11
-    sub.w r0, r0, r7
-    mul r7, r12, r9
-    sub.w r0, r0, r7
-    ldr r7, [sp, #44]                   /* spill */
-    str r3, [sp, #36]                   /* spill */
-    mul r3, r7, r8
-    sub.w r0, r0, r3
-    ldr r3, [sp, #96]                   /* spill */
-    str lr, [r4, #24]                   /* clear */
-    str r0, [r4, #24]                   /* memory */
-    mul r0, r5, r3
-    ldr r5, [sp, #72]                   /* spill */
-    str r2, [sp, #64]                   /* spill */
-    sub.w r0, r5, r0
-    mul r2, r10, r1
-    sub.w r0, r0, r2
-    mul r2, r12, r11
-    sub.w r0, r0, r2
-    mul r2, r7, r9
-    sub.w r0, r0, r2
-    ldr r2, [sp, #20]                   /* spill */
-    mul r5, r2, r8
-    sub.w r0, r0, r5
-    ldr r5, [sp, #76]                   /* spill */
-    str lr, [r4, #32]                   /* clear */
-    str r0, [r4, #32]                   /* memory */
-    mul r0, r10, r3
-    sub.w r0, r5, r0
-    mul r5, r12, r1
-    sub.w r0, r0, r5
-    mul r5, r7, r11
-    sub.w r0, r0, r5
-    mul r5, r2, r9
-    sub.w r0, r0, r5
-    mul r5, r6, r8
-    sub.w r0, r0, r5
-    mul r5, r12, r3
-    ldr r10, [sp, #108]                 /* spill */
-    ldr r12, [sp, #64]                  /* spill */
-    str lr, [r4, #40]                   /* clear */
-    str r0, [r4, #40]                   /* memory */
-    sub.w r0, r10, r5
-    mul r5, r7, r1
-    sub.w r0, r0, r5
-    mul r5, r2, r11
-    sub.w r0, r0, r5
-    mul r5, r6, r9
-    sub.w r0, r0, r5
-    mul r5, r12, r8
-    sub.w r0, r0, r5
-    mul r5, r7, r3
-    ldr r7, [sp, #112]                  /* spill */
-    ldr r10, [sp, #36]                  /* spill */
-    str lr, [r4, #48]                   /* clear */
-    str r0, [r4, #48]                   /* memory */
-    sub.w r0, r7, r5
-    mul r5, r2, r1
-    sub.w r0, r0, r5
-    mul r5, r6, r11
-    sub.w r0, r0, r5
-    mul r5, r12, r9
-    sub.w r0, r0, r5
-    mul r5, r10, r8
-    sub.w r0, r0, r5
-    mul r2, r2, r3
-    ldr r5, [sp, #116]                  /* spill */
-    ldr r7, [sp, #60]                   /* spill */
-    str lr, [r4, #56]                   /* clear */
-    str r0, [r4, #56]                   /* memory */
-    sub.w r0, r5, r2
-    mul r2, r6, r1
-    sub.w r0, r0, r2
-    mul r2, r12, r11
-    sub.w r0, r0, r2
-    mul r2, r10, r9
-    sub.w r0, r0, r2
-    mul r2, r7, r8
-    sub.w r0, r0, r2
-    mul r2, r6, r3
-    ldr r5, [sp, #56]                   /* spill */
-    ldr r6, [sp, #52]                   /* spill */
-    str lr, [r4, #64]                   /* clear */
-    str r0, [r4, #64]                   /* memory */
-    sub.w r0, r5, r2
-    mul r2, r12, r1
-    sub.w r0, r0, r2
-    mul r2, r10, r11
-    sub.w r0, r0, r2
-    mul r2, r7, r9
-    sub.w r0, r0, r2
-    mul r2, r6, r8
-    sub.w r0, r0, r2
-    ldr r2, [sp, #48]                   /* spill */
-    ldr r5, [sp, #28]                   /* spill */
-    ldr r8, [sp, #32]                   /* spill */
-    str lr, [r4, #72]                   /* clear */
-    str r0, [r4, #72]                   /* memory */
-    mul r0, r12, r3
-    sub.w r0, r2, r0
-    mul r2, r10, r1
-    sub.w r0, r0, r2
-    mul r2, r7, r11
-    sub.w r0, r0, r2
-    mul r2, r6, r9
-    sub.w r0, r0, r2
-    str lr, [r4, #80]                   /* clear */
-    str r0, [r4, #80]                   /* memory */
-    mul r0, r10, r3
-    sub.w r0, r5, r0
-    mul r2, r7, r1
-    sub.w r0, r0, r2
-    mul r2, r6, r11
-    sub.w r0, r0, r2
-    mul r2, r7, r3
-    sub.w r2, r8, r2
-    mul r1, r6, r1
-    sub.w r1, r2, r1
-    ldr r2, [sp, #24]                   /* spill */
-    orr.w r5, lr, lr                    /* clear */
-    ldr r5, [sp, #0]                    /* clear */
-    ldr r5, [r4, #4]                    /* memory */
-    str lr, [r4, #88]                   /* clear */
-    str r0, [r4, #88]                   /* memory */
-    mul r0, r6, r3
-    ldr r3, [r4, #12]                   /* memory */
-    str lr, [r4, #96]                   /* clear */
-    str r1, [r4, #96]                   /* memory */
-    sub.w r0, r2, r0
-    ldr r1, [r4, #20]                   /* memory */
-    str lr, [r4, #104]                  /* clear */
-    str r0, [r4, #104]                  /* memory */
+    ldr r7, [r1, #0]                    /* memory */
+    add.w r7, r7, r8
+    str r7, [sp, #104]                  /* memory columns.duo:49 */
+    ldr r7, [r1, #8]                    /* memory columns.duo:88 */
+    ldr r8, [r1, #16]                   /* memory */
+    add.w r7, r7, r9
+    str r7, [sp, #112]                  /* memory columns.duo:49 */
+    add.w r4, r8, r4                    /* columns.duo:88 */
+    str r4, [sp, #120]                  /* memory columns.duo:49 */
+    ldr r8, [r1, #24]                   /* memory columns.duo:88 */
+    ldr r9, [r1, #32]                   /* memory */
+    add.w r8, r8, r10
+    str r8, [sp, #128]                  /* memory columns.duo:49 */
+    add.w r5, r9, r5                    /* columns.duo:88 */
+    str r5, [sp, #136]                  /* memory columns.duo:49 */
+    ldr r9, [r1, #40]                   /* memory columns.duo:88 */
+    ldr r10, [r1, #48]                  /* memory */
+    nop                                 /* clear */
+    add.w r9, r9, r11
+    str r9, [sp, #144]                  /* memory columns.duo:49 */
+    add.w r10, r10, r12                 /* columns.duo:88 */
+    str r10, [sp, #152]                 /* memory columns.duo:49 */
+    add.w r11, r7, r7, lsl #2           /* columns.duo:38 */
+    ldr r7, [r1, #56]                   /* memory columns.duo:88 */
+    ldr r12, [r1, #64]                  /* memory */
+    add.w r6, r7, r6
+    str r6, [sp, #160]                  /* memory columns.duo:49 */
+    add.w r3, r12, r3                   /* columns.duo:88 */
+    str r3, [sp, #168]                  /* memory columns.duo:49 */
+    add.w r7, r4, r4, lsl #2            /* columns.duo:38 */
+    ldr r4, [r1, #72]                   /* memory columns.duo:88 */
+    ldr r12, [r1, #12]                  /* memory */
+    str r12, [sp, #36]                  /* memory columns.duo:49 */
+    add.w r0, r4, r0                    /* columns.duo:88 */
+    str r0, [sp, #176]                  /* memory columns.duo:49 */
+    str r12, [sp, #116]                 /* memory */
+    sub.w r4, r11, r12, lsl #2          /* columns.duo:38 */
+    ldr r12, [r1, #20]                  /* memory columns.duo:88 */
+    str r12, [sp, #44]                  /* memory columns.duo:49 */
+    str r12, [sp, #124]                 /* memory */
+    sub.w r11, r7, r12, lsl #2          /* columns.duo:38 */
+    str r4, [sp, #32]                   /* memory columns.duo:49 */
+    add.w r4, r8, r8, lsl #2            /* columns.duo:38 */
+    str r11, [sp, #40]                  /* memory columns.duo:49 */
+    add.w r7, r5, r5, lsl #2            /* columns.duo:38 */
+    ldr r5, [r1, #28]                   /* memory columns.duo:88 */
+    str r5, [sp, #52]                   /* memory columns.duo:49 */
+    str r5, [sp, #132]                  /* memory */
+    sub.w r11, r4, r5, lsl #2           /* columns.duo:38 */
+    ldr r5, [r1, #36]                   /* memory columns.duo:88 */
+    str r5, [sp, #60]                   /* memory columns.duo:49 */
+    str r5, [sp, #140]                  /* memory */
+    sub.w r4, r7, r5, lsl #2            /* columns.duo:38 */
+    str r11, [sp, #48]                  /* memory columns.duo:49 */
+    add.w r5, r9, r9, lsl #2            /* columns.duo:38 */
+    str r4, [sp, #56]                   /* memory columns.duo:49 */
+    add.w r4, r10, r10, lsl #2          /* columns.duo:38 */
+    ldr r7, [r1, #44]                   /* memory columns.duo:88 */
+    str r7, [sp, #68]                   /* memory columns.duo:49 */
+    str r7, [sp, #148]                  /* memory */
+    sub.w r8, r5, r7, lsl #2            /* columns.duo:38 */
+    ldr r7, [r1, #52]                   /* memory columns.duo:88 */
+    str r7, [sp, #76]                   /* memory columns.duo:49 */
+    str r7, [sp, #156]                  /* memory */
+    sub.w r5, r4, r7, lsl #2            /* columns.duo:38 */
+    str r8, [sp, #64]                   /* memory columns.duo:49 */
+    add.w r4, r6, r6, lsl #2            /* columns.duo:38 */
+    str r5, [sp, #72]                   /* memory columns.duo:49 */
+    add.w r5, r3, r3, lsl #2            /* columns.duo:38 */
+    ldr r3, [r1, #60]                   /* memory columns.duo:88 */
+    str r3, [sp, #84]                   /* memory columns.duo:49 */
+    str r3, [sp, #164]                  /* memory */
+    sub.w r7, r4, r3, lsl #2            /* columns.duo:38 */
+    ldr r3, [r1, #68]                   /* memory columns.duo:88 */
+    str r3, [sp, #92]                   /* memory columns.duo:49 */
+    str r3, [sp, #172]                  /* memory */
+    sub.w r4, r5, r3, lsl #2            /* columns.duo:38 */
+    str r7, [sp, #80]                   /* memory columns.duo:49 */
+    add.w r3, r0, r0, lsl #2            /* columns.duo:38 */
+    str r4, [sp, #88]                   /* memory columns.duo:49 */
+    ldr r4, [r1, #76]                   /* memory columns.duo:88 */
     orr.w lr, lr, lr                    /* clear */
-    str r5, [r4, #4]                    /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    str r3, [r4, #12]                   /* memory */
-    ldr r0, [r4, #28]                   /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    str r1, [r4, #20]                   /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    str r0, [r4, #28]                   /* memory */
-    orr.w r0, lr, lr                    /* clear */
-    ldr r0, [r4, #36]                   /* memory */
-    orr.w r1, lr, lr                    /* clear */
-    ldr r1, [r4, #44]                   /* memory */
-    orr.w r2, lr, lr                    /* clear */
-    ldr r2, [r4, #52]                   /* memory */
+    ldr r0, [r1, #4]                    /* memory */
+    ldr r1, [r2, #4]                    /* memory columns.duo:50 */
+    ldr lr, [sp, #24]                   /* spill */
+    str r1, [lr, #12]                   /* memory */
+    str r0, [sp, #108]                  /* memory columns.duo:49 */
+    movw r0, #0                         /* control columns.duo:50 */
+    movt r0, #0x7ffc                    /* control */
+    add.w r1, r1, r0
+    str r4, [sp, #100]                  /* memory columns.duo:49 */
+    str r4, [sp, #180]                  /* memory */
+    sub.w r5, r3, r4, lsl #2            /* columns.duo:38 */
+    ldr r4, [r2, #0]                    /* memory columns.duo:50 */
+    str r4, [lr, #4]                    /* memory */
     orr.w r3, lr, lr                    /* clear */
-    ldr r3, [r4, #60]                   /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    str r0, [r4, #36]                   /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    str r1, [r4, #44]                   /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    str r2, [r4, #52]                   /* memory */
-    orr.w r0, lr, lr                    /* clear */
-    ldr r0, [r4, #68]                   /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    str r3, [r4, #60]                   /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    str r0, [r4, #68]                   /* memory */
-    mov r3, lr                          /* clear */
-    mov r5, lr                          /* clear */
+    movw r3, #0                         /* control */
+    movt r3, #0x7fec                    /* control */
+    add.w r3, r4, r3
+    str r5, [sp, #96]                   /* memory columns.duo:49 */
+    str r3, [lr, #0]                    /* memory columns.duo:50 */
+    str r1, [lr, #8]                    /* memory */
+    ldr r1, [r2, #8]                    /* memory */
+    str r1, [lr, #20]                   /* memory */
+    add.w r1, r1, r0
+    str r1, [lr, #16]                   /* memory */
+    ldr r1, [r2, #12]                   /* memory */
+    str r1, [lr, #28]                   /* memory */
+    add.w r1, r1, r0
+    str r1, [lr, #24]                   /* memory */
+    ldr r1, [r2, #16]                   /* memory */
+    str r1, [lr, #36]                   /* memory */
+    add.w r1, r1, r0
+    str r1, [lr, #32]                   /* memory */
+    ldr r1, [r2, #20]                   /* memory */
+    str r1, [lr, #44]                   /* memory */
+    add.w r1, r1, r0
+    str r1, [lr, #40]                   /* memory */
+    ldr r1, [r2, #24]                   /* memory */
+    str r1, [lr, #52]                   /* memory */
+    add.w r1, r1, r0
+    str r1, [lr, #48]                   /* memory */
+    ldr r1, [r2, #28]                   /* memory */
+    str r1, [lr, #60]                   /* memory */
+    add.w r1, r1, r0
+    str r1, [lr, #56]                   /* memory */
+    ldr r1, [r2, #32]                   /* memory */
+    str r1, [lr, #68]                   /* memory */
+    add.w r1, r1, r0
+    str r1, [lr, #64]                   /* memory */
+    ldr r1, [r2, #36]                   /* memory */
+    str r1, [lr, #76]                   /* memory */
+    add.w r0, r1, r0
+    str r0, [lr, #72]                   /* memory */
+    mov r2, lr                          /* spill */
+    add.w r0, sp, #32                   /* control */
+    ldr r1, [sp, #20]                   /* spill */
+    bl duo_add_two.1                    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr r2, [sp, #24]                   /* spill columns.duo:51 */
+    add.w lr, r2, #16                   /* control */
+    mov r2, lr                          /* spill */
+    add.w r0, sp, #48                   /* control */
+    ldr r1, [sp, #20]                   /* spill */
+    bl duo_add_two.1                    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr r2, [sp, #24]                   /* spill */
+    add.w lr, r2, #32                   /* control */
+    mov r2, lr                          /* spill */
+    add.w r0, sp, #64                   /* control */
+    ldr r1, [sp, #20]                   /* spill */
     mov r6, lr                          /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r7, lr                          /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r8, lr                          /* clear */
     mov r9, lr                          /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r10, lr                         /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r11, lr                         /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r12, lr                         /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    ldr r0, [sp, #4]                    /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    ldr r3, [sp, #4]                    /* clear */
     str lr, [sp, #0]                    /* clear */
-    .cfi_offset 14, 0
-    orr.w r1, lr, lr                    /* clear */
-    msr primask, r0                     /* control */
+    orr.w r4, lr, lr                    /* clear */
+    msr primask, r3                     /* control */
     isb                                 /* control */
     cpsid i                             /* control */
-    ldr r0, [sp, #0]                    /* clear */
+    ldr r3, [sp, #0]                    /* clear */
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
-    ldr r0, [r4, #76]                   /* memory */
-    ldr r1, [r4, #84]                   /* memory */
-    ldr r2, [r4, #92]                   /* memory */
-    ldr r3, [r4, #100]                  /* memory */
-    str r0, [r4, #76]                   /* memory */
-    str r1, [r4, #84]                   /* memory */
-    str r2, [r4, #92]                   /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    str r3, [r4, #100]                  /* memory */
-    ldr r0, [r4, #108]                  /* memory */
-    str r0, [r4, #108]                  /* memory */
+    bl duo_add_two.1                    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr r2, [sp, #24]                   /* spill */
+    add.w lr, r2, #48                   /* control */
+    mov r2, lr                          /* spill */
+    add.w r0, sp, #80                   /* control */
+    ldr r1, [sp, #20]                   /* spill */
+    bl duo_add_two.1                    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr r2, [sp, #24]                   /* spill */
+    add.w r2, r2, #64                   /* control */
+    add.w r0, sp, #96                   /* control */
+    ldr r1, [sp, #20]                   /* spill */
+    bl duo_add_two.1                    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #28]                   /* spill */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .cfi_endproc
-    .size duo_add_half.2, . - duo_add_half.2
-    duo_record duo_add_half.2, "routine"
+    .size duo_join_block.2, . - duo_join_block.2
+    duo_record duo_join_block.2, "routine"
 
     .section .text.duo_poly1305_hash, "0x20000006", %progbits, unique, 4
     .balign 4
-    .type duo_multiply.3, %function
-duo_multiply.3:
+    .type duo_wrap_top.3, %function
+duo_wrap_top.3:
     .cfi_startproc
-    ldr r12, [r0, #0]                   /* memory columns.duo:72 */
-    str r12, [r1, #0]                   /* memory */
-    str r12, [r1, #4]                   /* memory */
-    ldr r12, [r0, #4]                   /* memory */
-    str r12, [r1, #8]                   /* memory */
-    str r12, [r1, #12]                  /* memory */
-    ldr r12, [r0, #8]                   /* memory */
-    str r12, [r1, #16]                  /* memory */
-    str r12, [r1, #20]                  /* memory */
-    ldr r12, [r0, #12]                  /* memory */
-    str r12, [r1, #24]                  /* memory */
-    str r12, [r1, #28]                  /* memory */
-    ldr r12, [r0, #16]                  /* memory */
-    str r12, [r1, #32]                  /* memory */
-    str r12, [r1, #36]                  /* memory */
-    ldr r12, [r0, #20]                  /* memory */
-    str r12, [r1, #40]                  /* memory */
-    str r12, [r1, #44]                  /* memory */
-    ldr r12, [r0, #24]                  /* memory */
-    str r12, [r1, #48]                  /* memory */
-    str r12, [r1, #52]                  /* memory */
-    ldr r12, [r0, #28]                  /* memory */
-    str r12, [r1, #56]                  /* memory */
-    str r12, [r1, #60]                  /* memory */
-    ldr r12, [r0, #32]                  /* memory */
-    str r12, [r1, #64]                  /* memory */
-    str r12, [r1, #68]                  /* memory */
-    ldr r12, [r0, #36]                  /* memory */
-    str r12, [r1, #72]                  /* memory */
-    str r12, [r1, #76]                  /* memory */
-    ldr r12, [r0, #40]                  /* memory */
-    str r12, [r1, #80]                  /* memory */
-    str r12, [r1, #84]                  /* memory */
-    ldr r12, [r0, #44]                  /* memory */
-    str r12, [r1, #88]                  /* memory */
-    str r12, [r1, #92]                  /* memory */
-    ldr r12, [r0, #48]                  /* memory */
-    str r12, [r1, #96]                  /* memory */
-    str r12, [r1, #100]                 /* memory */
-    ldr r12, [r0, #52]                  /* memory */
-    str r12, [r1, #104]                 /* memory */
-    str r12, [r1, #108]                 /* memory */
-    ldr r12, [r0, #56]                  /* memory */
-    str r12, [r1, #112]                 /* memory */
-    str r12, [r1, #116]                 /* memory */
-    ldr r12, [r0, #60]                  /* memory */
-    str r12, [r1, #120]                 /* memory */
-    str r12, [r1, #124]                 /* memory */
-    ldr r12, [r0, #64]                  /* memory */
-    str r12, [r1, #128]                 /* memory */
-    str r12, [r1, #132]                 /* memory */
-    ldr r12, [r0, #68]                  /* memory */
-    str r12, [r1, #136]                 /* memory */
-    str r12, [r1, #140]                 /* memory */
-    ldr r12, [r0, #72]                  /* memory */
-    str r12, [r1, #144]                 /* memory */
-    str r12, [r1, #148]                 /* memory */
-    str lr, [sp, #136]                  /* spill */
-    .cfi_offset 14, 136
-    str r2, [sp, #140]                  /* spill */
-    str r3, [sp, #144]                  /* spill */
-    str r1, [sp, #148]                  /* spill */
-    mov r0, r2                          /* spill */
-    mov r2, r1                          /* spill */
-    mov r1, r3                          /* spill */
-    bl duo_add_half.2                   /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr r2, [sp, #148]                  /* spill columns.duo:68 */
-    add.w r2, r2, #40                   /* control */
-    ldr r1, [sp, #144]                  /* spill */
-    add.w r1, r1, #40                   /* control */
-    ldr r0, [sp, #140]                  /* spill */
-    bl duo_add_half.2                   /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #136]                  /* spill */
-    bx lr                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .cfi_endproc
-    .size duo_multiply.3, . - duo_multiply.3
-    duo_record duo_multiply.3, "routine"
-
-    .section .text.duo_poly1305_hash, "0x20000006", %progbits, unique, 5
-    .balign 4
-    .type duo_wrap_top.4, %function
-duo_wrap_top.4:
-    .cfi_startproc
+    mov r5, lr                          /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    mov r6, lr                          /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r7, lr                          /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r8, lr                          /* clear */
     mov r9, lr                          /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r10, lr                         /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r11, lr                         /* clear */
     orr.w lr, lr, lr                    /* clear */
     mov r12, lr                         /* clear */
-    orr.w r6, lr, lr                    /* clear */
+    orr.w r4, lr, lr                    /* clear */
     ldr r2, [sp, #4]                    /* clear */
     str lr, [sp, #0]                    /* clear */
     .cfi_offset 14, 0
-    orr.w r5, lr, lr                    /* clear */
+    orr.w r3, lr, lr                    /* clear */
     msr primask, r2                     /* control */
     isb                                 /* control */
     cpsid i                             /* control */
     ldr r2, [sp, #0]                    /* clear */
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
-    ldr r2, [r0, #72]                   /* memory columns.duo:39 */
+    ldr r2, [r0, #72]                   /* memory carries.duo:28 */
     ldr r3, [r1, #12]                   /* memory */
     ldr r12, [r0, #76]                  /* memory */
     str r12, [r0, #76]                  /* memory */
-    and.w r4, r3, r12                   /* columns.duo:24 */
-    ldr r5, [r1, #4]                    /* memory columns.duo:39 */
-    bic.w r6, r3, r5, lsl #1            /* columns.duo:24 */
+    and.w r4, r3, r12                   /* carries.duo:9 */
+    ldr r5, [r1, #4]                    /* memory carries.duo:28 */
+    bic.w r6, r3, r5, lsl #1            /* carries.duo:9 */
     mvn.w r7, r2
     eor.w r7, r7, r3
     and.w r8, r7, r12
@@ -1287,13 +934,13 @@ duo_wrap_top.4:
     and.w r4, r6, r4, lsl #8
     eor.w r3, r3, r4
     eor.w r3, r2, r3, lsl #1
-    ldr r4, [r1, #20]                   /* memory columns.duo:39 */
+    ldr r4, [r1, #20]                   /* memory carries.duo:28 */
     orr.w r6, lr, lr                    /* clear */
     ldr r6, [r1, #28]                   /* memory */
-    ldr r1, [r0, #0]                    /* memory columns.duo:40 */
+    ldr r1, [r0, #0]                    /* memory carries.duo:29 */
     nop                                 /* clear */
-    eor.w r3, r3, r5, lsl #1            /* columns.duo:24 */
-    eor.w r5, r4, r12, lsr #13          /* columns.duo:29 */
+    eor.w r3, r3, r5, lsl #1            /* carries.duo:9 */
+    eor.w r5, r4, r12, lsr #13          /* carries.duo:13 */
     eor.w r7, r6, r4
     eor.w r3, r5, r3, lsr #13
     eor.w r5, r3, r6
@@ -1302,20 +949,153 @@ duo_wrap_top.4:
     eor.w r3, r3, r7
     add.w r3, r3, r7
     eor.w r3, r5, r3
-    sub.w r2, r2, r3, lsl #13           /* columns.duo:30 */
-    add.w r1, r3, r1                    /* columns.duo:35 */
-    add.w r2, r2, r4, lsl #13           /* columns.duo:30 */
-    sub.w r1, r1, r4                    /* columns.duo:35 */
-    ldr r5, [sp, #0]                    /* clear columns.duo:40 */
+    sub.w r2, r2, r3, lsl #13           /* carries.duo:19 */
+    add.w r1, r3, r1                    /* carries.duo:24 */
+    add.w r2, r2, r4, lsl #13           /* carries.duo:19 */
+    ldr r5, [sp, #0]                    /* clear carries.duo:29 */
     ldr r5, [r0, #4]                    /* memory */
     str r5, [r0, #4]                    /* memory */
-    str lr, [r0, #72]                   /* clear columns.duo:39 */
+    str lr, [r0, #72]                   /* clear carries.duo:28 */
     str r2, [r0, #72]                   /* memory */
-    orr.w lr, lr, lr                    /* clear columns.duo:35 */
-    add.w r1, r1, r3, lsl #2
+    orr.w lr, lr, lr                    /* clear carries.duo:24 */
+    add.w r2, r1, r3, lsl #2
     orr.w lr, lr, lr                    /* clear */
-    sub.w r1, r1, r4, lsl #2
-    str lr, [r0, #0]                    /* clear columns.duo:40 */
+    sub.w r1, r2, r4
+    orr.w lr, lr, lr                    /* clear */
+    sub.w r2, r1, r4, lsl #2
+    str lr, [r0, #0]                    /* clear carries.duo:29 */
+    str r2, [r0, #0]                    /* memory */
+    bx lr                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .cfi_endproc
+    .size duo_wrap_top.3, . - duo_wrap_top.3
+    duo_record duo_wrap_top.3, "routine"
+
+    .section .text.duo_poly1305_hash, "0x20000006", %progbits, unique, 5
+    .balign 4
+    .type duo_wrap_top.4, %function
+duo_wrap_top.4:
+    .cfi_startproc
+    ldr r3, [r0, #72]                   /* memory carries.duo:28 */
+    ldr r12, [r1, #12]                  /* memory */
+    ldr r4, [r0, #76]                   /* memory */
+    ldr r5, [r1, #4]                    /* memory */
+    nop                                 /* clear */
+    mvn.w r6, r3                        /* carries.duo:9 */
+    eor.w r6, r6, r12
+    and.w r7, r6, r4
+    eor.w r7, r5, r7
+    and.w r8, r12, r4
+    eor.w r7, r7, r8
+    eor.w r6, r6, r4
+    eor.w r8, r6, r5
+    and.w r9, r6, r5, lsl #1
+    eor.w r8, r8, r12
+    bic.w r10, r12, r5, lsl #1
+    eor.w r9, r10, r9
+    eor.w r10, r7, r9
+    and.w r11, r6, r7, lsl #1
+    orr.w lr, lr, lr                    /* clear */
+    bic.w r7, r12, r7, lsl #1
+    eor.w r7, r7, r11
+    eor.w r7, r10, r7
+    and.w r6, r6, r8, lsl #1
+    orr.w lr, lr, lr                    /* clear */
+    bic.w r8, r12, r8, lsl #1
+    eor.w r6, r8, r6
+    eor.w r8, r6, r5
+    and.w r10, r6, r5, lsl #2
+    eor.w r8, r8, r9
+    orr.w r11, lr, lr                   /* clear */
+    bic.w r11, r9, r5, lsl #2
+    eor.w r10, r11, r10
+    eor.w r11, r7, r10
+    orr.w r12, lr, lr                   /* clear */
+    and.w r12, r6, r7, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    bic.w r7, r9, r7, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r7, r12, r7
+    eor.w r7, r11, r7
+    and.w r11, r6, r8, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    bic.w r8, r9, r8, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r8, r11, r8
+    eor.w r6, r8, r5
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r8, r5, lsl #4
+    eor.w r6, r6, r10
+    orr.w r11, lr, lr                   /* clear */
+    bic.w r11, r10, r5, lsl #4
+    eor.w r9, r11, r9
+    eor.w r11, r7, r9
+    orr.w r12, lr, lr                   /* clear */
+    and.w r12, r8, r7, lsl #4
+    orr.w lr, lr, lr                    /* clear */
+    bic.w r7, r10, r7, lsl #4
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r7, r12, r7
+    eor.w r7, r11, r7
+    and.w r11, r8, r6, lsl #4
+    orr.w lr, lr, lr                    /* clear */
+    bic.w r6, r10, r6, lsl #4
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r6, r11, r6
+    orr.w r8, lr, lr                    /* clear */
+    and.w r8, r6, r5, lsl #8
+    eor.w r8, r7, r8
+    orr.w r10, lr, lr                   /* clear */
+    and.w r10, r9, r5, lsl #8
+    eor.w r8, r8, r10
+    orr.w r10, lr, lr                   /* clear */
+    and.w r10, r6, r7, lsl #8
+    eor.w r10, r8, r10
+    and.w r7, r9, r7, lsl #8
+    eor.w r7, r10, r7
+    and.w r10, r6, r7, lsl #8
+    eor.w r10, r8, r10
+    and.w r7, r9, r7, lsl #8
+    eor.w r7, r10, r7
+    and.w r10, r6, r7, lsl #8
+    eor.w r6, r8, r10
+    and.w r7, r9, r7, lsl #8
+    eor.w r6, r6, r7
+    eor.w r6, r3, r6, lsl #1
+    ldr r7, [r1, #20]                   /* memory carries.duo:28 */
+    orr.w r8, lr, lr                    /* clear */
+    ldr r8, [r1, #28]                   /* memory */
+    ldr r1, [r2, #0]                    /* memory */
+    str r1, [r0, #76]                   /* memory */
+    eor.w r5, r6, r5, lsl #1            /* carries.duo:9 */
+    eor.w r6, r7, r4, lsr #13           /* carries.duo:13 */
+    eor.w r9, r8, r7
+    eor.w r5, r6, r5, lsr #13
+    eor.w r6, r5, r8
+    add.w r6, r6, r8
+    eor.w r6, r6, r5
+    eor.w r5, r5, r9
+    add.w r5, r5, r9
+    eor.w r5, r6, r5
+    sub.w r3, r3, r5, lsl #13           /* carries.duo:19 */
+    ldr r6, [r0, #0]                    /* memory carries.duo:29 */
+    ldr r8, [r2, #4]                    /* memory */
+    ldr r2, [r0, #4]                    /* memory */
+    str r8, [r0, #4]                    /* memory */
+    add.w r6, r5, r6                    /* carries.duo:24 */
+    add.w r3, r3, r7, lsl #13           /* carries.duo:19 */
+    add.w r1, r3, r1                    /* carries.duo:28 */
+    sub.w r1, r1, r4
+    str r1, [r0, #72]                   /* memory */
+    add.w r1, r6, r5, lsl #2            /* carries.duo:24 */
+    orr.w lr, lr, lr                    /* clear */
+    sub.w r1, r1, r7
+    orr.w lr, lr, lr                    /* clear */
+    sub.w r3, r1, r7, lsl #2
+    add.w r1, r8, r3                    /* carries.duo:29 */
+    orr.w lr, lr, lr                    /* clear */
+    sub.w r1, r1, r2
     str r1, [r0, #0]                    /* memory */
     bx lr                               /* control */
     nop                                 /* clear */
@@ -1329,233 +1109,1589 @@ duo_wrap_top.4:
     .type duo_carry.5, %function
 duo_carry.5:
     .cfi_startproc
-    ldr r2, [r0, #0]                    /* memory columns.duo:45 */
-    str lr, [sp, #28]                   /* clear */
-    .cfi_offset 14, 28
-    str r2, [sp, #28]                   /* memory */
-    .cfi_restore 14
-    str lr, [sp, #32]                   /* clear */
-    .cfi_offset 14, 32
-    str r2, [sp, #32]                   /* memory */
-    .cfi_restore 14
-    ldr r2, [r0, #4]                    /* memory */
-    str r2, [sp, #36]                   /* memory */
-    str r2, [sp, #40]                   /* memory */
-    ldr r2, [r0, #8]                    /* memory */
-    str lr, [sp, #44]                   /* clear */
-    .cfi_offset 14, 44
-    str r2, [sp, #44]                   /* memory */
-    .cfi_restore 14
-    str lr, [sp, #48]                   /* clear */
-    .cfi_offset 14, 48
-    str r2, [sp, #48]                   /* memory */
-    .cfi_restore 14
-    ldr r2, [r0, #12]                   /* memory */
-    str lr, [sp, #52]                   /* clear */
-    .cfi_offset 14, 52
-    str r2, [sp, #52]                   /* memory */
-    .cfi_restore 14
-    str lr, [sp, #56]                   /* clear */
-    .cfi_offset 14, 56
-    str r2, [sp, #56]                   /* memory */
-    .cfi_restore 14
-    ldr r0, [r1, #0]                    /* memory columns.duo:46 */
-    ldr r2, [sp, #0]                    /* clear */
-    ldr r2, [r1, #4]                    /* memory */
-    str r1, [sp, #20]                   /* spill */
-    mov.w r3, #9                        /* control */
-    mov.w r3, #2                        /* control */
-    str r3, [sp, #16]                   /* control */
-    mov.w r3, #3                        /* control */
-    subs.w r3, r3, #1                   /* control */
+    orr.w r3, lr, lr                    /* clear carries.duo:35 */
+    ldr r3, [r0, #0]                    /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    str r3, [sp, #36]                   /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    str r3, [sp, #40]                   /* memory */
+    orr.w r3, lr, lr                    /* clear */
+    ldr r3, [r0, #4]                    /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    str r3, [sp, #44]                   /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    str r3, [sp, #48]                   /* memory */
+    orr.w r3, lr, lr                    /* clear */
+    ldr r3, [r0, #8]                    /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    str r3, [sp, #52]                   /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    str r3, [sp, #56]                   /* memory */
+    orr.w r3, lr, lr                    /* clear */
+    ldr r3, [r0, #12]                   /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    str r3, [sp, #60]                   /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    str r3, [sp, #64]                   /* memory */
+    str lr, [sp, #20]                   /* spill */
+    .cfi_offset 14, 20
+    str r2, [sp, #24]                   /* spill */
+    str r0, [sp, #28]                   /* spill */
+    str r1, [sp, #32]                   /* spill */
+    mov r0, r1                          /* spill */
+    add.w r1, sp, #36                   /* control */
+    bl duo_wrap_top.3                   /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #28]                   /* spill carries.duo:37 */
+    add.w r0, lr, #16                   /* control */
+    orr.w r1, lr, lr                    /* clear */
+    ldr r1, [sp, #32]                   /* spill */
+    orr.w r2, lr, lr                    /* clear */
+    ldr r2, [r1, #0]                    /* memory */
+    orr.w r3, lr, lr                    /* clear */
+    ldr r3, [sp, #0]                    /* clear */
+    ldr r3, [r1, #4]                    /* memory */
+    mov.w r4, #9                        /* control */
+    orr.w r5, lr, lr                    /* clear */
+    ldr r5, [sp, #24]                   /* spill */
+    mov.w r4, #2                        /* control */
+    str r4, [sp, #16]                   /* control */
+    mov.w r4, #5                        /* control */
+    subs.w r4, r4, #1                   /* control */
     bne.w .Lduo_carry.5_1               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
 .Lduo_carry.5_1_group:
-    orr.w lr, lr, lr                    /* clear */
-    str r0, [sp, #8]                    /* spill */
-    orr.w r0, lr, lr                    /* clear */
+    str r2, [sp, #8]                    /* spill */
+    orr.w r2, lr, lr                    /* clear */
     str lr, [sp, #0]                    /* clear */
-    .cfi_offset 14, 0
-    str r2, [sp, #12]                   /* spill */
-    mov r6, lr                          /* clear */
-    mov r7, lr                          /* clear */
+    str r3, [sp, #12]                   /* spill */
     mov r8, lr                          /* clear */
     mov r9, lr                          /* clear */
     mov r10, lr                         /* clear */
     mov r11, lr                         /* clear */
     mov r12, lr                         /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    ldr r4, [sp, #4]                    /* clear */
+    orr.w r7, lr, lr                    /* clear */
+    ldr r6, [sp, #4]                    /* clear */
     str lr, [sp, #0]                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    msr primask, r4                     /* control */
+    orr.w r3, lr, lr                    /* clear */
+    msr primask, r6                     /* control */
     isb                                 /* control */
     cpsid i                             /* control */
-    ldr r4, [sp, #0]                    /* clear */
+    ldr r6, [sp, #0]                    /* clear */
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
-    ldr r0, [sp, #8]                    /* spill */
-    ldr r2, [sp, #0]                    /* clear */
-    ldr r2, [sp, #12]                   /* spill */
+    ldr r2, [sp, #8]                    /* spill */
+    ldr r3, [sp, #0]                    /* clear */
+    ldr r3, [sp, #12]                   /* spill */
 .Lduo_carry.5_1:
-    .cfi_restore 14
-    ldr r4, [r1, #80]                   /* memory columns.duo:48 */
-    ldr r5, [sp, #40]                   /* memory */
-    ldr r6, [r1, #84]                   /* memory */
-    ldr r7, [sp, #32]                   /* memory */
-    str r3, [sp, #24]                   /* spill columns.duo:24 */
-    mvn.w r3, r4
-    eor.w r3, r3, r5
-    and.w r8, r3, r6
+    ldr r6, [sp, #48]                   /* memory carries.duo:39 */
+    ldr r7, [sp, #40]                   /* memory */
+    str r4, [sp, #28]                   /* spill carries.duo:9 */
+    orr.w lr, lr, lr                    /* clear */
+    mvn.w r4, r2
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r4, r4, r6
+    orr.w r8, lr, lr                    /* clear */
+    and.w r8, r4, r3
     eor.w r8, r7, r8
-    and.w r9, r5, r6
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r6, r3
+    orr.w r10, lr, lr                   /* clear */
+    bic.w r10, r6, r7, lsl #1
     eor.w r8, r8, r9
-    eor.w r3, r3, r6
-    and.w r10, r3, r7, lsl #1
-    eor.w r9, r7, r3
-    bic.w r11, r5, r7, lsl #1
-    eor.w r10, r11, r10
-    eor.w r11, r8, r10
-    orr.w r12, lr, lr                   /* clear */
-    and.w r12, r3, r8, lsl #1
-    eor.w r9, r9, r5
-    bic.w r8, r5, r8, lsl #1
-    eor.w r8, r8, r12
-    eor.w r8, r11, r8
-    and.w r3, r3, r9, lsl #1
-    orr.w lr, lr, lr                    /* clear */
-    bic.w r5, r5, r9, lsl #1
-    eor.w r3, r5, r3
-    eor.w r5, r3, r7
-    and.w r9, r3, r7, lsl #2
-    eor.w r5, r5, r10
-    bic.w r11, r10, r7, lsl #2
-    eor.w r9, r11, r9
+    eor.w r4, r4, r3
     orr.w r11, lr, lr                   /* clear */
-    and.w r11, r3, r8, lsl #2
+    and.w r11, r4, r8, lsl #1
+    eor.w r9, r7, r4
+    and.w r12, r4, r7, lsl #1
+    eor.w r10, r12, r10
+    eor.w r9, r9, r6
+    and.w r4, r4, r9, lsl #1
+    eor.w r12, r8, r10
+    bic.w r8, r6, r8, lsl #1
+    eor.w r8, r8, r11
+    eor.w r8, r12, r8
+    bic.w r6, r6, r9, lsl #1
+    eor.w r4, r6, r4
+    eor.w r6, r4, r7
+    and.w r9, r4, r7, lsl #2
+    eor.w r6, r6, r10
+    bic.w r12, r10, r7, lsl #2
+    eor.w r9, r12, r9
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r4, r8, lsl #2
     orr.w r12, lr, lr                   /* clear */
-    and.w r12, r3, r5, lsl #2
-    eor.w r3, r8, r9
-    bic.w r5, r10, r5, lsl #2
+    and.w r12, r4, r6, lsl #2
+    eor.w r4, r8, r9
+    bic.w r6, r10, r6, lsl #2
     orr.w lr, lr, lr                    /* clear */
-    eor.w r5, r12, r5
-    eor.w r12, r7, r5
+    eor.w r6, r12, r6
+    eor.w r12, r7, r6
     bic.w r8, r10, r8, lsl #2
     eor.w r10, r12, r9
     orr.w lr, lr, lr                    /* clear */
     eor.w r8, r11, r8
-    eor.w r3, r3, r8
-    and.w r12, r5, r7, lsl #4
+    eor.w r4, r4, r8
+    and.w r12, r6, r7, lsl #4
     orr.w r8, lr, lr                    /* clear */
     bic.w r8, r9, r7, lsl #4
     eor.w r8, r8, r12
     orr.w r11, lr, lr                   /* clear */
-    and.w r11, r5, r3, lsl #4
-    eor.w r12, r3, r8
-    bic.w r3, r9, r3, lsl #4
+    and.w r11, r6, r4, lsl #4
+    eor.w r12, r4, r8
+    bic.w r4, r9, r4, lsl #4
     orr.w lr, lr, lr                    /* clear */
-    eor.w r3, r11, r3
-    eor.w r3, r12, r3
-    and.w r12, r5, r10, lsl #4
-    orr.w r5, lr, lr                    /* clear */
-    bic.w r5, r9, r10, lsl #4
-    ldr r9, [sp, #48]                   /* memory columns.duo:48 */
-    nop                                 /* clear */
-    eor.w r10, r9, r6, lsr #13          /* columns.duo:29 */
-    eor.w r5, r12, r5                   /* columns.duo:24 */
+    eor.w r4, r11, r4
+    eor.w r4, r12, r4
+    and.w r12, r6, r10, lsl #4
+    orr.w r6, lr, lr                    /* clear */
+    bic.w r6, r9, r10, lsl #4
+    ldr r9, [sp, #56]                   /* memory carries.duo:39 */
+    eor.w r10, r9, r3, lsr #13          /* carries.duo:13 */
+    eor.w r6, r12, r6                   /* carries.duo:9 */
     orr.w r11, lr, lr                   /* clear */
-    and.w r11, r5, r7, lsl #8
-    eor.w r11, r3, r11
+    and.w r11, r6, r7, lsl #8
+    eor.w r11, r4, r11
     orr.w r12, lr, lr                   /* clear */
     and.w r12, r8, r7, lsl #8
     eor.w r11, r11, r12
     orr.w r12, lr, lr                   /* clear */
-    and.w r12, r5, r3, lsl #8
+    and.w r12, r6, r4, lsl #8
     eor.w r12, r11, r12
-    and.w r3, r8, r3, lsl #8
-    eor.w r3, r12, r3
-    and.w r12, r5, r3, lsl #8
+    and.w r4, r8, r4, lsl #8
+    eor.w r4, r12, r4
+    and.w r12, r6, r4, lsl #8
     eor.w r12, r11, r12
-    and.w r3, r8, r3, lsl #8
-    eor.w r3, r12, r3
-    and.w r12, r5, r3, lsl #8
-    eor.w r5, r11, r12
-    and.w r3, r8, r3, lsl #8
-    eor.w r3, r5, r3
-    eor.w r3, r4, r3, lsl #1
-    ldr r5, [sp, #56]                   /* memory columns.duo:48 */
-    ldr r8, [r1, #8]                    /* memory columns.duo:49 */
-    str r2, [r1, #4]                    /* memory */
-    eor.w r2, r5, r9                    /* columns.duo:29 */
-    eor.w r3, r3, r7, lsl #1            /* columns.duo:24 */
-    eor.w r3, r10, r3, lsr #13          /* columns.duo:29 */
-    eor.w r7, r3, r5
-    add.w r5, r7, r5
-    eor.w r5, r5, r3
-    eor.w r3, r3, r2
-    add.w r2, r3, r2
-    eor.w r2, r5, r2
-    sub.w r3, r4, r2, lsl #13           /* columns.duo:30 */
-    add.w r4, r2, r8                    /* columns.duo:35 */
-    add.w r3, r3, r9, lsl #13           /* columns.duo:30 */
-    add.w r0, r3, r0                    /* columns.duo:35 */
-    sub.w r0, r0, r6
-    sub.w r4, r4, r9
-    add.w r0, r0, r3, lsl #2
-    add.w r2, r4, r2, lsl #2
-    sub.w r0, r0, r6, lsl #2
-    ldr r4, [sp, #24]                   /* spill columns.duo:49 */
-    ldr r5, [r1, #12]                   /* memory */
-    str lr, [sp, #0]                    /* clear */
-    .cfi_offset 14, 0
-    str lr, [r1, #0]                    /* clear */
-    str r0, [r1, #0]                    /* memory */
-    sub.w r0, r2, r9, lsl #2            /* columns.duo:35 */
-    add.w r1, r1, #8                    /* control columns.duo:47 */
-    subs.w r3, r4, #1                   /* control */
-    orr.w r2, lr, lr                    /* clear */
-    mov r2, r5                          /* spill */
+    and.w r4, r8, r4, lsl #8
+    eor.w r4, r12, r4
+    and.w r12, r6, r4, lsl #8
+    eor.w r6, r11, r12
+    and.w r4, r8, r4, lsl #8
+    eor.w r4, r6, r4
+    eor.w r4, r2, r4, lsl #1
+    ldr r6, [sp, #64]                   /* memory carries.duo:39 */
+    ldr r8, [r0, #0]                    /* memory */
+    str r8, [r5, #4]                    /* memory */
+    eor.w r11, r6, r9                   /* carries.duo:13 */
+    eor.w r4, r4, r7, lsl #1            /* carries.duo:9 */
+    eor.w r4, r10, r4, lsr #13          /* carries.duo:13 */
+    eor.w r7, r4, r6
+    add.w r6, r7, r6
+    eor.w r6, r6, r4
+    ldr r10, [r1, #8]                   /* memory carries.duo:40 */
+    ldr r12, [sp, #28]                  /* spill */
+    nop                                 /* clear */
+    eor.w r4, r4, r11                   /* carries.duo:13 */
+    add.w r4, r4, r11
+    eor.w r4, r6, r4
+    sub.w r2, r2, r4, lsl #13           /* carries.duo:19 */
+    add.w r4, r4, r10                   /* carries.duo:40 */
+    add.w r2, r2, r9, lsl #13           /* carries.duo:19 */
+    add.w r2, r2, r8                    /* carries.duo:39 */
+    sub.w r2, r2, r3
+    ldr r3, [r1, #12]                   /* memory carries.duo:40 */
+    str lr, [sp, #0]                    /* clear carries.duo:39 */
+    str r2, [r5, #0]                    /* memory */
+    sub.w r2, r4, r9                    /* carries.duo:40 */
+    add.w r5, r5, #8                    /* control carries.duo:38 */
+    add.w r1, r1, #8                    /* control */
+    add.w r0, r0, #4                    /* control */
+    subs.w r4, r12, #1                  /* control */
     bne.w .Lduo_carry.5_1               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r3, [sp, #16]                   /* control */
-    subs.w r3, r3, #1                   /* control */
-    str r3, [sp, #16]                   /* control */
-    mov.w r3, #7                        /* control */
+    ldr r4, [sp, #16]                   /* control */
+    subs.w r4, r4, #1                   /* control */
+    str r4, [sp, #16]                   /* control */
+    mov.w r4, #5                        /* control */
     bne.w .Lduo_carry.5_1_group         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r1, [sp, #20]                   /* spill columns.duo:51 */
-    str lr, [r1, #72]                   /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    str r0, [r1, #72]                   /* memory */
+    ldr r0, [lr, #52]                   /* memory carries.duo:42 */
+    ldr r1, [sp, #24]                   /* spill */
+    str r0, [r1, #76]                   /* memory */
+    add.w r0, r2, r0
+    sub.w r0, r0, r3
+    add.w r2, lr, #56                   /* control */
     str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    str r2, [r1, #76]                   /* memory */
-    str lr, [sp, #24]                   /* spill */
-    .cfi_offset 14, 24
+    str r0, [r1, #72]                   /* memory */
     mov r0, r1                          /* spill */
-    add.w r1, sp, #28                   /* control */
+    add.w r1, sp, #36                   /* control */
     bl duo_wrap_top.4                   /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r0, [sp, #20]                   /* spill columns.duo:53 */
+    ldr lr, [sp, #20]                   /* spill */
+    bx lr                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .cfi_endproc
+    .size duo_carry.5, . - duo_carry.5
+    duo_record duo_carry.5, "routine"
+
+/* duo_poly1305_hash(independent inout state: [arith32; 10], independent key: [[arith32; 10]; 1], public block: [[u32; 4]; 1]), 26 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3275 modelled cycles, 308 stack bytes, 3646 code bytes
+ * interrupts wait for at most 863 modelled cycles
+ * 2998 instructions run: 1740 logic, 584 clear, 466 memory, 149 control, 59 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_poly1305_hash, "0x20000006", %progbits
+    .balign 4
+    .globl duo_poly1305_hash
+    .type duo_poly1305_hash, %function
+duo_poly1305_hash:
+    .cfi_startproc
+    DUO_LANDING_PAD
+    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_poly1305.duo:14 */
+    .cfi_def_cfa_offset 52
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
+    sub.w sp, sp, #256                  /* control */
+    .cfi_def_cfa_offset 308
+    str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, -308
+    str lr, [sp, #8]                    /* clear */
+    .cfi_offset 14, -300
+    add.w r12, sp, #12                  /* control */
+    mov.w lr, #5                        /* control */
+.Lduo_poly1305_hash_enter:
+    str lr, [r12, #0]                   /* clear */
+    str lr, [r12, #4]                   /* clear */
+    str lr, [r12, #8]                   /* clear */
+    str lr, [r12, #12]                  /* clear */
+    str lr, [r12, #16]                  /* clear */
+    str lr, [r12, #20]                  /* clear */
+    str lr, [r12, #24]                  /* clear */
+    str lr, [r12, #28]                  /* clear */
+    str lr, [r12, #32]                  /* clear */
+    str lr, [r12, #36]                  /* clear */
+    str lr, [r12, #40]                  /* clear */
+    str lr, [r12, #44]                  /* clear */
+    str lr, [r12, #48]                  /* clear */
+    add.w r12, r12, #52                 /* control */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_poly1305_hash_enter     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    str r0, [sp, #184]                  /* spill */
+    str r3, [sp, #188]                  /* spill */
+    mov r12, r1                         /* spill */
+    mov r1, r0                          /* spill */
+    mov r0, r2                          /* spill */
+    mov r2, r3                          /* spill */
+    add.w r3, sp, #192                  /* control */
+    bl duo_join_block.2                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr r2, [sp, #188]                  /* spill carries.duo:42 */
+    add.w r0, r2, #40                   /* control */
+    ldr r2, [sp, #184]                  /* spill */
+    add.w r1, sp, #192                  /* control */
+    bl duo_carry.5                      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    str lr, [sp, #8]                    /* clear duo_poly1305.duo:14 */
+    .cfi_offset 14, -308
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    str lr, [sp, #48]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    msr primask, r1                     /* control */
+    str lr, [sp, #52]                   /* clear */
+    str lr, [sp, #56]                   /* clear */
+    str lr, [sp, #60]                   /* clear */
+    add.w r12, sp, #64                  /* control */
+    mov.w lr, #4                        /* control */
+.Lduo_poly1305_hash_leave:
+    str lr, [r12, #0]                   /* clear */
+    str lr, [r12, #4]                   /* clear */
+    str lr, [r12, #8]                   /* clear */
+    str lr, [r12, #12]                  /* clear */
+    str lr, [r12, #16]                  /* clear */
+    str lr, [r12, #20]                  /* clear */
+    str lr, [r12, #24]                  /* clear */
+    str lr, [r12, #28]                  /* clear */
+    str lr, [r12, #32]                  /* clear */
+    str lr, [r12, #36]                  /* clear */
+    str lr, [r12, #40]                  /* clear */
+    str lr, [r12, #44]                  /* clear */
+    str lr, [r12, #48]                  /* clear */
+    add.w r12, r12, #52                 /* control */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_poly1305_hash_leave     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w sp, sp, #272                  /* control */
+    .cfi_def_cfa_offset 36
+    .cfi_offset 14, -4
+    pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .cfi_endproc
+    .size duo_poly1305_hash, . - duo_poly1305_hash
+    duo_record duo_poly1305_hash, "duo_poly1305_hash(independent inout state: [arith32; 10], independent key: [[arith32; 10]; 1], public block: [[u32; 4]; 1]), 26 random words, answers 682d0073188a05cb"
+
+    .section .text.duo_poly1305_hash, "0x20000006", %progbits, unique, 8
+    .balign 4
+    .type duo_add_five.7, %function
+duo_add_five.7:
+    .cfi_startproc
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    ldr r3, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    .cfi_offset 14, 0
+    orr.w r4, lr, lr                    /* clear */
+    msr primask, r3                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r3, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    ldr r3, [r0, #76]                   /* memory columns.duo:77 */
+    ldr r4, [r1, #0]                    /* memory columns.duo:78 */
+    ldr r5, [r2, #0]                    /* memory */
+    ldr r6, [r0, #40]                   /* memory columns.duo:77 */
+    ldr r7, [r2, #8]                    /* memory columns.duo:78 */
+    str r0, [sp, #20]                   /* spill */
+    mul r8, r3, r4
+    mul r9, r6, r4
+    add.w r5, r5, r8
+    ldr r8, [r0, #44]                   /* memory columns.duo:77 */
+    ldr r10, [r2, #16]                  /* memory columns.duo:78 */
+    ldr r11, [r0, #48]                  /* memory columns.duo:77 */
+    ldr r12, [r2, #24]                  /* memory columns.duo:78 */
+    str r2, [sp, #24]                   /* spill */
+    add.w r7, r7, r9
+    mul r9, r8, r4
+    add.w r9, r10, r9
+    ldr r10, [r0, #52]                  /* memory columns.duo:77 */
+    ldr r0, [r2, #32]                   /* memory columns.duo:78 */
+    nop                                 /* clear */
+    mul r2, r11, r4
+    mul r4, r10, r4
+    add.w r0, r0, r4
+    add.w r2, r12, r2
+    ldr r12, [r1, #4]                   /* memory */
+    ldr r4, [sp, #20]                   /* spill columns.duo:77 */
+    nop                                 /* clear */
+    mul r3, r12, r3                     /* columns.duo:78 */
+    sub.w r3, r5, r3
+    mul r5, r10, r12
+    sub.w r0, r0, r5
+    mul r5, r6, r12
+    sub.w r5, r7, r5
+    mul r7, r8, r12
+    sub.w r7, r9, r7
+    mul r9, r11, r12
+    ldr r10, [r4, #112]                 /* memory columns.duo:77 */
+    ldr r12, [r4, #36]                  /* memory */
+    ldr r4, [r1, #8]                    /* memory columns.duo:78 */
+    nop                                 /* clear */
+    sub.w r2, r2, r9
+    mul r9, r10, r4
+    add.w r3, r3, r9
+    mul r9, r12, r4
+    add.w r5, r5, r9
+    mul r9, r6, r4
+    add.w r7, r7, r9
+    mul r9, r8, r4
+    add.w r2, r2, r9
+    mul r4, r11, r4
+    add.w r0, r0, r4
+    ldr r4, [sp, #20]                   /* spill columns.duo:77 */
+    orr.w r9, lr, lr                    /* clear columns.duo:78 */
+    ldr r9, [r1, #12]                   /* memory */
+    nop                                 /* clear */
+    mul r10, r10, r9
+    sub.w r3, r3, r10
+    mul r10, r11, r9
+    sub.w r0, r0, r10
+    mul r10, r12, r9
+    sub.w r5, r5, r10
+    mul r10, r6, r9
+    sub.w r7, r7, r10
+    mul r9, r8, r9
+    ldr r10, [r4, #108]                 /* memory columns.duo:77 */
+    ldr r11, [r4, #32]                  /* memory */
+    ldr r4, [r1, #16]                   /* memory columns.duo:78 */
+    nop                                 /* clear */
+    sub.w r2, r2, r9
+    mul r9, r10, r4
+    add.w r3, r3, r9
+    mul r9, r11, r4
+    add.w r5, r5, r9
+    mul r9, r12, r4
+    add.w r7, r7, r9
+    mul r9, r6, r4
+    add.w r2, r2, r9
+    mul r4, r8, r4
+    add.w r0, r0, r4
+    ldr r4, [sp, #20]                   /* spill columns.duo:77 */
+    orr.w r9, lr, lr                    /* clear columns.duo:78 */
+    ldr r9, [r1, #20]                   /* memory */
+    nop                                 /* clear */
+    mul r10, r10, r9
+    sub.w r3, r3, r10
+    mul r8, r8, r9
+    sub.w r0, r0, r8
+    mul r8, r11, r9
+    sub.w r5, r5, r8
+    mul r8, r12, r9
+    sub.w r7, r7, r8
+    mul r8, r6, r9
+    ldr r9, [r4, #104]                  /* memory columns.duo:77 */
+    ldr r10, [r4, #28]                  /* memory */
+    ldr r4, [r1, #24]                   /* memory columns.duo:78 */
+    nop                                 /* clear */
+    sub.w r2, r2, r8
+    mul r8, r9, r4
+    add.w r3, r3, r8
+    mul r8, r10, r4
+    add.w r5, r5, r8
+    mul r8, r11, r4
+    add.w r7, r7, r8
+    mul r8, r12, r4
+    add.w r2, r2, r8
+    mul r4, r6, r4
+    add.w r0, r0, r4
+    ldr r4, [sp, #20]                   /* spill columns.duo:77 */
+    orr.w r8, lr, lr                    /* clear columns.duo:78 */
+    ldr r8, [r1, #28]                   /* memory */
+    nop                                 /* clear */
+    mul r9, r9, r8
+    sub.w r3, r3, r9
+    mul r6, r6, r8
+    sub.w r0, r0, r6
+    mul r6, r10, r8
+    sub.w r5, r5, r6
+    mul r6, r11, r8
+    sub.w r6, r7, r6
+    mul r7, r12, r8
+    ldr r8, [r4, #100]                  /* memory columns.duo:77 */
+    ldr r9, [r4, #24]                   /* memory */
+    ldr r4, [r1, #32]                   /* memory columns.duo:78 */
+    nop                                 /* clear */
+    sub.w r2, r2, r7
+    mul r7, r8, r4
+    add.w r3, r3, r7
+    mul r7, r9, r4
+    add.w r5, r5, r7
+    mul r7, r10, r4
+    add.w r6, r6, r7
+    mul r7, r11, r4
+    add.w r2, r2, r7
+    mul r4, r12, r4
+    add.w r0, r0, r4
+    ldr r4, [sp, #20]                   /* spill columns.duo:77 */
+    orr.w r7, lr, lr                    /* clear columns.duo:78 */
+    ldr r7, [r1, #36]                   /* memory */
+    mul r8, r8, r7
+    sub.w r3, r3, r8
+    mul r8, r12, r7
+    sub.w r0, r0, r8
+    mul r8, r9, r7
+    sub.w r5, r5, r8
+    mul r8, r10, r7
+    sub.w r6, r6, r8
+    mul r7, r11, r7
+    ldr r8, [r4, #96]                   /* memory columns.duo:77 */
+    ldr r12, [r4, #20]                  /* memory */
+    ldr r4, [r1, #40]                   /* memory columns.duo:78 */
+    nop                                 /* clear */
+    sub.w r2, r2, r7
+    mul r7, r8, r4
+    add.w r3, r3, r7
+    mul r7, r12, r4
+    add.w r5, r5, r7
+    mul r7, r9, r4
+    add.w r6, r6, r7
+    mul r7, r10, r4
+    add.w r2, r2, r7
+    mul r4, r11, r4
+    add.w r0, r0, r4
+    ldr r4, [sp, #20]                   /* spill columns.duo:77 */
+    orr.w r7, lr, lr                    /* clear columns.duo:78 */
+    ldr r7, [r1, #44]                   /* memory */
+    mul r8, r8, r7
+    sub.w r3, r3, r8
+    mul r8, r11, r7
+    sub.w r0, r0, r8
+    mul r8, r12, r7
+    sub.w r5, r5, r8
+    mul r8, r9, r7
+    sub.w r6, r6, r8
+    mul r7, r10, r7
+    ldr r8, [r4, #92]                   /* memory columns.duo:77 */
+    ldr r11, [r4, #16]                  /* memory */
+    ldr r4, [r1, #48]                   /* memory columns.duo:78 */
+    nop                                 /* clear */
+    sub.w r2, r2, r7
+    mul r7, r8, r4
+    add.w r3, r3, r7
+    mul r7, r11, r4
+    add.w r5, r5, r7
+    mul r7, r12, r4
+    add.w r6, r6, r7
+    mul r7, r9, r4
+    add.w r2, r2, r7
+    mul r4, r10, r4
+    add.w r0, r0, r4
+    ldr r4, [sp, #20]                   /* spill columns.duo:77 */
+    orr.w r7, lr, lr                    /* clear columns.duo:78 */
+    ldr r7, [r1, #52]                   /* memory */
+    mul r8, r8, r7
+    sub.w r3, r3, r8
+    mul r8, r10, r7
+    sub.w r0, r0, r8
+    mul r8, r11, r7
+    sub.w r5, r5, r8
+    mul r8, r12, r7
+    sub.w r6, r6, r8
+    mul r7, r9, r7
+    ldr r8, [r4, #88]                   /* memory columns.duo:77 */
+    ldr r10, [r4, #12]                  /* memory */
+    ldr r4, [r1, #56]                   /* memory columns.duo:78 */
+    nop                                 /* clear */
+    sub.w r2, r2, r7
+    mul r7, r8, r4
+    add.w r3, r3, r7
+    mul r7, r10, r4
+    add.w r5, r5, r7
+    mul r7, r11, r4
+    add.w r6, r6, r7
+    mul r7, r12, r4
+    add.w r2, r2, r7
+    mul r4, r9, r4
+    add.w r0, r0, r4
+    ldr r4, [sp, #20]                   /* spill columns.duo:77 */
+    orr.w r7, lr, lr                    /* clear columns.duo:78 */
+    ldr r7, [r1, #60]                   /* memory */
+    mul r8, r8, r7
+    sub.w r3, r3, r8
+    mul r8, r9, r7
+    sub.w r0, r0, r8
+    mul r8, r10, r7
+    sub.w r5, r5, r8
+    mul r8, r11, r7
+    sub.w r6, r6, r8
+    mul r7, r12, r7
+    ldr r8, [r4, #84]                   /* memory columns.duo:77 */
+    ldr r9, [r4, #8]                    /* memory */
+    ldr r4, [r1, #64]                   /* memory columns.duo:78 */
+    nop                                 /* clear */
+    sub.w r2, r2, r7
+    mul r7, r8, r4
+    add.w r3, r3, r7
+    mul r7, r9, r4
+    add.w r5, r5, r7
+    mul r7, r10, r4
+    add.w r6, r6, r7
+    mul r7, r11, r4
+    add.w r2, r2, r7
+    mul r4, r12, r4
+    add.w r0, r0, r4
+    ldr r4, [sp, #20]                   /* spill columns.duo:77 */
+    orr.w r7, lr, lr                    /* clear columns.duo:78 */
+    ldr r7, [r1, #68]                   /* memory */
+    mul r8, r8, r7
+    sub.w r3, r3, r8
+    mul r8, r12, r7
+    sub.w r0, r0, r8
+    mul r8, r9, r7
+    sub.w r5, r5, r8
+    mul r8, r10, r7
+    sub.w r6, r6, r8
+    mul r7, r11, r7
+    ldr r8, [r4, #80]                   /* memory columns.duo:77 */
+    ldr r12, [r4, #4]                   /* memory */
+    ldr r4, [r1, #72]                   /* memory columns.duo:78 */
+    str r0, [sp, #20]                   /* spill */
+    sub.w r0, r2, r7
+    ldr r2, [sp, #24]                   /* spill */
+    ldr r7, [r1, #76]                   /* memory */
+    mul r1, r8, r4
+    add.w r1, r3, r1
+    mul r3, r7, r8
+    sub.w r1, r1, r3
+    str lr, [r2, #0]                    /* clear */
+    str r1, [r2, #0]                    /* memory */
+    mul r1, r4, r12
+    add.w r1, r5, r1
+    mul r3, r7, r12
+    sub.w r1, r1, r3
+    str lr, [r2, #8]                    /* clear */
+    str r1, [r2, #8]                    /* memory */
+    mul r1, r4, r9
+    add.w r1, r6, r1
+    mul r3, r7, r9
+    sub.w r1, r1, r3
+    str lr, [r2, #16]                   /* clear */
+    str r1, [r2, #16]                   /* memory */
+    mul r1, r4, r10
+    add.w r0, r0, r1
+    mul r3, r7, r10
+    sub.w r0, r0, r3
+    mul r3, r11, r7
+    ldr r5, [sp, #20]                   /* spill */
+    ldr r6, [r2, #4]                    /* memory */
+    str lr, [r2, #24]                   /* clear */
+    str r0, [r2, #24]                   /* memory */
+    str r6, [r2, #4]                    /* memory */
+    ldr r0, [r2, #12]                   /* memory */
+    orr.w r1, lr, lr                    /* clear */
+    ldr r1, [r2, #20]                   /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    str r0, [r2, #12]                   /* memory */
+    str r1, [r2, #20]                   /* memory */
+    ldr r0, [r2, #28]                   /* memory */
+    ldr r1, [r2, #36]                   /* memory */
+    str r1, [r2, #36]                   /* memory */
+    str r0, [r2, #28]                   /* memory */
+    orr.w r0, lr, lr                    /* clear */
+    mul r0, r11, r4
+    add.w r0, r0, r5
+    sub.w r0, r0, r3
+    str lr, [r2, #32]                   /* clear */
+    str r0, [r2, #32]                   /* memory */
+    bx lr                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .cfi_endproc
+    .size duo_add_five.7, . - duo_add_five.7
+    duo_record duo_add_five.7, "routine"
+
+    .section .text.duo_poly1305_hash, "0x20000006", %progbits, unique, 9
+    .balign 4
+    .type duo_add_five.8, %function
+duo_add_five.8:
+    .cfi_startproc
+    orr.w r3, lr, lr                    /* clear columns.duo:77 */
+    ldr r3, [r0, #56]                   /* memory */
+    orr.w r4, lr, lr                    /* clear columns.duo:78 */
+    ldr r4, [r1, #0]                    /* memory */
+    orr.w r5, lr, lr                    /* clear */
+    ldr r5, [r2, #40]                   /* memory */
+    orr.w r6, lr, lr                    /* clear columns.duo:77 */
+    ldr r6, [r0, #60]                   /* memory */
+    orr.w r7, lr, lr                    /* clear columns.duo:78 */
+    ldr r7, [r2, #48]                   /* memory */
+    str r0, [sp, #20]                   /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mul r8, r3, r4
+    mul r9, r6, r4
+    add.w r5, r5, r8
+    ldr r8, [r0, #64]                   /* memory columns.duo:77 */
+    ldr r10, [r2, #56]                  /* memory columns.duo:78 */
+    ldr r11, [r0, #68]                  /* memory columns.duo:77 */
+    str r2, [sp, #24]                   /* spill columns.duo:78 */
+    mul r12, r8, r4
+    add.w r10, r10, r12
+    add.w r7, r7, r9
+    ldr r9, [r2, #64]                   /* memory */
+    ldr r12, [r0, #72]                  /* memory columns.duo:77 */
+    nop                                 /* clear */
+    mul r0, r11, r4                     /* columns.duo:78 */
+    add.w r0, r9, r0
+    mul r4, r12, r4
+    ldr r9, [r2, #72]                   /* memory */
+    ldr r2, [r1, #4]                    /* memory */
+    nop                                 /* clear */
+    add.w r4, r4, r9
+    mul r9, r12, r2
+    sub.w r4, r4, r9
+    mul r9, r3, r2
+    sub.w r5, r5, r9
+    mul r9, r6, r2
+    sub.w r7, r7, r9
+    mul r9, r8, r2
+    sub.w r9, r10, r9
+    mul r2, r11, r2
+    ldr r10, [sp, #20]                  /* spill columns.duo:77 */
+    ldr r12, [r10, #52]                 /* memory */
+    ldr r10, [r1, #8]                   /* memory columns.duo:78 */
+    sub.w r0, r0, r2
+    mul r2, r12, r10
+    add.w r2, r5, r2
+    mul r5, r3, r10
+    add.w r5, r7, r5
+    mul r7, r6, r10
+    add.w r7, r9, r7
+    mul r9, r8, r10
+    add.w r0, r0, r9
+    mul r9, r11, r10
+    add.w r4, r4, r9
+    ldr r9, [sp, #20]                   /* spill columns.duo:77 */
+    ldr r10, [r9, #48]                  /* memory */
+    ldr r9, [r1, #12]                   /* memory columns.duo:78 */
+    mul r11, r9, r11
+    sub.w r4, r4, r11
+    mul r11, r12, r9
+    sub.w r2, r2, r11
+    mul r11, r3, r9
+    sub.w r5, r5, r11
+    mul r11, r6, r9
+    sub.w r7, r7, r11
+    mul r9, r8, r9
+    sub.w r0, r0, r9
+    ldr r9, [r1, #16]                   /* memory */
+    mul r11, r10, r9
+    add.w r2, r2, r11
+    mul r11, r12, r9
+    add.w r5, r5, r11
+    mul r11, r3, r9
+    add.w r7, r7, r11
+    mul r11, r6, r9
+    add.w r0, r0, r11
+    mul r9, r8, r9
+    add.w r4, r4, r9
+    ldr r9, [sp, #20]                   /* spill columns.duo:77 */
+    ldr r11, [r9, #44]                  /* memory */
+    ldr r9, [r1, #20]                   /* memory columns.duo:78 */
+    mul r8, r9, r8
+    sub.w r4, r4, r8
+    mul r8, r10, r9
+    sub.w r2, r2, r8
+    mul r8, r12, r9
+    sub.w r5, r5, r8
+    mul r8, r3, r9
+    sub.w r7, r7, r8
+    mul r8, r6, r9
+    sub.w r0, r0, r8
+    ldr r8, [r1, #24]                   /* memory */
+    mul r9, r11, r8
+    add.w r2, r2, r9
+    mul r9, r10, r8
+    add.w r5, r5, r9
+    mul r9, r12, r8
+    add.w r7, r7, r9
+    mul r9, r3, r8
+    add.w r0, r0, r9
+    mul r8, r6, r8
+    add.w r4, r4, r8
+    ldr r8, [sp, #20]                   /* spill columns.duo:77 */
+    ldr r9, [r8, #40]                   /* memory */
+    ldr r8, [r1, #28]                   /* memory columns.duo:78 */
+    mul r6, r8, r6
+    sub.w r4, r4, r6
+    mul r6, r11, r8
+    sub.w r2, r2, r6
+    mul r6, r10, r8
+    sub.w r5, r5, r6
+    mul r6, r12, r8
+    sub.w r6, r7, r6
+    mul r7, r3, r8
+    sub.w r0, r0, r7
+    ldr r7, [r1, #32]                   /* memory */
+    nop                                 /* clear */
+    mul r8, r9, r7
+    add.w r2, r2, r8
+    mul r8, r11, r7
+    add.w r5, r5, r8
+    mul r8, r10, r7
+    add.w r6, r6, r8
+    mul r8, r12, r7
+    add.w r0, r0, r8
+    mul r7, r3, r7
+    add.w r4, r4, r7
+    ldr r7, [sp, #20]                   /* spill columns.duo:77 */
+    ldr r8, [r7, #36]                   /* memory */
+    ldr r7, [r1, #36]                   /* memory columns.duo:78 */
+    mul r3, r7, r3
+    sub.w r3, r4, r3
+    mul r4, r9, r7
+    sub.w r2, r2, r4
+    mul r4, r11, r7
+    sub.w r4, r5, r4
+    mul r5, r10, r7
+    sub.w r5, r6, r5
+    mul r6, r12, r7
+    sub.w r0, r0, r6
+    ldr r6, [r1, #40]                   /* memory */
+    nop                                 /* clear */
+    mul r7, r8, r6
+    add.w r2, r2, r7
+    mul r7, r9, r6
+    add.w r4, r4, r7
+    mul r7, r11, r6
+    add.w r5, r5, r7
+    mul r7, r10, r6
+    add.w r0, r0, r7
+    mul r6, r12, r6
+    add.w r3, r3, r6
+    ldr r6, [sp, #20]                   /* spill columns.duo:77 */
+    ldr r7, [r6, #32]                   /* memory */
+    ldr r6, [r1, #44]                   /* memory columns.duo:78 */
+    nop                                 /* clear */
+    mul r12, r6, r12
+    sub.w r3, r3, r12
+    mul r12, r8, r6
+    sub.w r2, r2, r12
+    mul r12, r9, r6
+    sub.w r4, r4, r12
+    mul r12, r11, r6
+    sub.w r5, r5, r12
+    mul r6, r10, r6
+    sub.w r0, r0, r6
+    ldr r6, [r1, #48]                   /* memory */
+    nop                                 /* clear */
+    mul r12, r7, r6
+    add.w r2, r2, r12
+    mul r12, r8, r6
+    add.w r4, r4, r12
+    mul r12, r9, r6
+    add.w r5, r5, r12
+    mul r12, r11, r6
+    add.w r0, r0, r12
+    mul r6, r10, r6
+    add.w r3, r3, r6
+    ldr r6, [sp, #20]                   /* spill columns.duo:77 */
+    ldr r12, [r6, #28]                  /* memory */
+    ldr r6, [r1, #52]                   /* memory columns.duo:78 */
+    mul r10, r6, r10
+    sub.w r3, r3, r10
+    mul r10, r7, r6
+    sub.w r2, r2, r10
+    mul r10, r8, r6
+    sub.w r4, r4, r10
+    mul r10, r9, r6
+    sub.w r5, r5, r10
+    mul r6, r11, r6
+    sub.w r0, r0, r6
+    ldr r6, [r1, #56]                   /* memory */
+    nop                                 /* clear */
+    mul r10, r12, r6
+    add.w r2, r2, r10
+    mul r10, r7, r6
+    add.w r4, r4, r10
+    mul r10, r8, r6
+    add.w r5, r5, r10
+    mul r10, r9, r6
+    add.w r0, r0, r10
+    mul r6, r11, r6
+    add.w r3, r3, r6
+    orr.w r6, lr, lr                    /* clear */
+    ldr r6, [sp, #0]                    /* clear */
+    ldr r6, [r1, #60]                   /* memory */
+    ldr r10, [sp, #20]                  /* spill columns.duo:77 */
+    mul r11, r6, r11                    /* columns.duo:78 */
+    sub.w r3, r3, r11
+    mul r11, r12, r6
+    sub.w r2, r2, r11
+    mul r11, r7, r6
+    sub.w r4, r4, r11
+    mul r11, r8, r6
+    sub.w r5, r5, r11
+    mul r6, r9, r6
+    sub.w r0, r0, r6
+    ldr r6, [r10, #24]                  /* memory columns.duo:77 */
+    ldr r11, [r10, #20]                 /* memory */
+    ldr r10, [r1, #64]                  /* memory columns.duo:78 */
+    str r11, [sp, #20]                  /* spill */
+    mul r11, r6, r10
+    add.w r2, r2, r11
+    mul r11, r12, r10
+    add.w r4, r4, r11
+    mul r11, r7, r10
+    add.w r5, r5, r11
+    mul r11, r8, r10
+    add.w r0, r0, r11
+    mul r10, r9, r10
+    add.w r3, r3, r10
+    ldr r10, [r1, #72]                  /* memory */
+    orr.w r11, lr, lr                   /* clear */
+    ldr r11, [r1, #68]                  /* memory */
+    mul r9, r9, r11
+    sub.w r3, r3, r9
+    mul r9, r6, r11
+    sub.w r2, r2, r9
+    ldr r9, [r1, #76]                   /* memory */
+    str lr, [sp, #28]                   /* clear */
+    .cfi_offset 14, 28
+    str r3, [sp, #28]                   /* spill */
+    .cfi_restore 14
+    mul r3, r12, r11
+    sub.w r3, r4, r3
+    mul r4, r7, r11
+    sub.w r4, r5, r4
+    mul r5, r8, r11
+    sub.w r0, r0, r5
+    ldr r5, [sp, #20]                   /* spill */
+    ldr r11, [sp, #24]                  /* spill */
+    mul r1, r5, r10
+    add.w r1, r2, r1
+    mul r2, r9, r5
+    sub.w r1, r1, r2
+    str lr, [r11, #40]                  /* clear */
+    str r1, [r11, #40]                  /* memory */
+    mul r1, r10, r6
+    add.w r1, r3, r1
+    mul r2, r9, r6
+    sub.w r1, r1, r2
+    str lr, [r11, #48]                  /* clear */
+    str r1, [r11, #48]                  /* memory */
+    mul r1, r10, r12
+    add.w r1, r4, r1
+    mul r2, r9, r12
+    sub.w r1, r1, r2
+    str lr, [r11, #56]                  /* clear */
+    str r1, [r11, #56]                  /* memory */
+    mul r1, r10, r7
+    add.w r0, r0, r1
+    mul r2, r9, r7
+    sub.w r0, r0, r2
+    mul r2, r8, r9
+    ldr r3, [sp, #28]                   /* spill */
+    ldr r4, [r11, #44]                  /* memory */
+    str lr, [r11, #64]                  /* clear */
+    str r0, [r11, #64]                  /* memory */
+    str r4, [r11, #44]                  /* memory */
+    ldr r0, [r11, #52]                  /* memory */
+    orr.w r1, lr, lr                    /* clear */
+    ldr r1, [r11, #60]                  /* memory */
+    str r0, [r11, #52]                  /* memory */
+    str r1, [r11, #60]                  /* memory */
+    ldr r0, [r11, #68]                  /* memory */
+    ldr r1, [r11, #76]                  /* memory */
+    str r1, [r11, #76]                  /* memory */
+    str r0, [r11, #68]                  /* memory */
+    orr.w r0, lr, lr                    /* clear */
+    mul r0, r8, r10
+    add.w r0, r0, r3
+    sub.w r0, r0, r2
+    str lr, [r11, #72]                  /* clear */
+    str r0, [r11, #72]                  /* memory */
+    bx lr                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .cfi_endproc
+    .size duo_add_five.8, . - duo_add_five.8
+    duo_record duo_add_five.8, "routine"
+
+    .section .text.duo_poly1305_hash, "0x20000006", %progbits, unique, 10
+    .balign 4
+    .type duo_add_block.9, %function
+duo_add_block.9:
+    .cfi_startproc
+    orr.w r3, lr, lr                    /* clear columns.duo:67 */
+    ldr r3, [r0, #0]                    /* memory */
+    orr.w r4, lr, lr                    /* clear */
+    ldr r4, [r0, #4]                    /* memory */
+    orr.w r5, lr, lr                    /* clear */
+    ldr r5, [r0, #8]                    /* memory */
+    orr.w r6, lr, lr                    /* clear */
+    ldr r6, [r0, #12]                   /* memory */
+    lsr.w r0, r3, #26                   /* columns.duo:22 */
+    eor.w r0, r0, r4, lsl #6
+    lsr.w r7, r4, #20
+    eor.w r7, r7, r5, lsl #12
+    movw r8, #0x1fff                    /* control columns.duo:18 */
+    and.w r9, r3, r8
+    and.w r3, r8, r3, lsr #13
+    and.w r0, r0, r8
+    and.w r4, r8, r4, lsr #7
+    and.w r7, r7, r8
+    and.w r10, r8, r5, lsr #1
+    and.w r11, r8, r5, lsr #14
+    lsr.w r5, r5, #27                   /* columns.duo:22 */
+    eor.w r5, r5, r6, lsl #5
+    and.w r5, r5, r8                    /* columns.duo:18 */
+    and.w r12, r8, r6, lsr #8
+    lsr.w r6, r6, #21                   /* columns.duo:22 */
+    eor.w r6, r6, #2048
+    eor.w r6, r6, #0x1000               /* columns.duo:68 */
+    add.w r6, r6, r12, lsr #12
+    eor.w r12, r12, #0x1000
+    add.w r12, r12, r5, lsr #12
+    eor.w r5, r5, #0x1000
+    add.w r5, r5, r11, lsr #12
+    eor.w r11, r11, #0x1000
+    add.w r11, r11, r10, lsr #12
+    eor.w r10, r10, #0x1000
+    add.w r10, r10, r7, lsr #12
+    eor.w r7, r7, #0x1000
+    add.w r7, r7, r4, lsr #12
+    eor.w r4, r4, #0x1000
+    add.w r4, r4, r0, lsr #12
+    eor.w r0, r0, #0x1000
+    add.w r0, r0, r3, lsr #12
+    eor.w r3, r3, #0x1000
+    add.w r3, r3, r9, lsr #12
+    eor.w r9, r9, #0x1000
+    sub.w r9, r9, #0x1000               /* columns.duo:69 */
+    str r9, [sp, #120]                  /* memory columns.duo:83 */
+    str r1, [sp, #32]                   /* spill columns.duo:69 */
+    sub.w r1, r3, #0x1000
+    add.w r3, r3, r1, lsl #2            /* columns.duo:70 */
+    str r1, [sp, #84]                   /* memory columns.duo:83 */
+    sub.w r1, r0, #0x1000               /* columns.duo:69 */
+    add.w r0, r0, r1, lsl #2            /* columns.duo:70 */
+    str r1, [sp, #88]                   /* memory columns.duo:83 */
+    sub.w r1, r4, #0x1000               /* columns.duo:69 */
+    add.w r4, r4, r1, lsl #2            /* columns.duo:70 */
+    str r1, [sp, #92]                   /* memory columns.duo:83 */
+    sub.w r1, r7, #0x1000               /* columns.duo:69 */
+    add.w r7, r7, r1, lsl #2            /* columns.duo:70 */
+    str r1, [sp, #96]                   /* memory columns.duo:83 */
+    sub.w r1, r10, #0x1000              /* columns.duo:69 */
+    add.w r10, r10, r1, lsl #2          /* columns.duo:70 */
+    str r1, [sp, #100]                  /* memory columns.duo:83 */
+    sub.w r1, r11, #0x1000              /* columns.duo:69 */
+    add.w r11, r11, r1, lsl #2          /* columns.duo:70 */
+    str r1, [sp, #104]                  /* memory columns.duo:83 */
+    sub.w r1, r5, #0x1000               /* columns.duo:69 */
+    add.w r5, r5, r1, lsl #2            /* columns.duo:70 */
+    str r1, [sp, #108]                  /* memory columns.duo:83 */
+    sub.w r1, r12, #0x1000              /* columns.duo:69 */
+    add.w r12, r12, r1, lsl #2          /* columns.duo:70 */
+    str r1, [sp, #112]                  /* memory columns.duo:83 */
+    sub.w r1, r6, #0x1000               /* columns.duo:69 */
+    add.w r6, r6, r1, lsl #2            /* columns.duo:70 */
+    add.w r9, r9, r6, asr #13           /* columns.duo:72 */
+    str r9, [sp, #80]                   /* memory columns.duo:83 */
+    and.w r6, r6, r8                    /* columns.duo:71 */
+    sub.w r6, r6, #0x1000
+    str r6, [sp, #156]                  /* memory columns.duo:83 */
+    add.w r6, r6, r12, asr #13          /* columns.duo:72 */
+    and.w r9, r12, r8                   /* columns.duo:71 */
+    str r6, [sp, #76]                   /* memory columns.duo:83 */
+    sub.w r6, r9, #0x1000               /* columns.duo:71 */
+    add.w r9, r6, r5, asr #13           /* columns.duo:72 */
+    str r6, [sp, #152]                  /* memory columns.duo:83 */
+    and.w r5, r5, r8                    /* columns.duo:71 */
+    sub.w r5, r5, #0x1000
+    str r9, [sp, #72]                   /* memory columns.duo:83 */
+    add.w r6, r5, r11, asr #13          /* columns.duo:72 */
+    str r5, [sp, #148]                  /* memory columns.duo:83 */
+    and.w r5, r11, r8                   /* columns.duo:71 */
+    sub.w r5, r5, #0x1000
+    str r6, [sp, #68]                   /* memory columns.duo:83 */
+    add.w r6, r5, r10, asr #13          /* columns.duo:72 */
+    str r5, [sp, #144]                  /* memory columns.duo:83 */
+    and.w r5, r10, r8                   /* columns.duo:71 */
+    sub.w r5, r5, #0x1000
+    str r6, [sp, #64]                   /* memory columns.duo:83 */
+    add.w r6, r5, r7, asr #13           /* columns.duo:72 */
+    str r5, [sp, #140]                  /* memory columns.duo:83 */
+    and.w r5, r7, r8                    /* columns.duo:71 */
+    sub.w r5, r5, #0x1000
+    str r6, [sp, #60]                   /* memory columns.duo:83 */
+    add.w r6, r5, r4, asr #13           /* columns.duo:72 */
+    str r5, [sp, #136]                  /* memory columns.duo:83 */
+    and.w r4, r4, r8                    /* columns.duo:71 */
+    sub.w r4, r4, #0x1000
+    str r6, [sp, #56]                   /* memory columns.duo:83 */
+    add.w r5, r4, r0, asr #13           /* columns.duo:72 */
+    str r4, [sp, #132]                  /* memory columns.duo:83 */
+    and.w r0, r0, r8                    /* columns.duo:71 */
+    sub.w r0, r0, #0x1000
+    str r5, [sp, #52]                   /* memory columns.duo:83 */
+    add.w r4, r0, r3, asr #13           /* columns.duo:72 */
+    str r0, [sp, #128]                  /* memory columns.duo:83 */
+    and.w r0, r3, r8                    /* columns.duo:71 */
+    str r4, [sp, #48]                   /* memory columns.duo:83 */
+    sub.w r0, r0, #0x1000               /* columns.duo:71 */
+    str r0, [sp, #124]                  /* memory columns.duo:83 */
+    str r1, [sp, #116]                  /* memory */
+    str lr, [sp, #36]                   /* spill */
+    .cfi_offset 14, 36
+    str r2, [sp, #40]                   /* spill */
+    add.w r0, sp, #44                   /* control */
+    mov r1, r2                          /* spill */
+    ldr r2, [sp, #32]                   /* spill */
+    bl duo_add_five.7                   /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr r2, [sp, #32]                   /* spill */
+    add.w r0, sp, #44                   /* control */
+    orr.w r1, lr, lr                    /* clear */
+    ldr r1, [sp, #40]                   /* spill */
+    bl duo_add_five.8                   /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #36]                   /* spill */
+    bx lr                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .cfi_endproc
+    .size duo_add_block.9, . - duo_add_block.9
+    duo_record duo_add_block.9, "routine"
+
+/* duo_poly1305_hash_batch(independent inout state: [arith32; 10], independent powers: [[arith32; 10]; 4], public blocks: [[u32; 4]; 4]), 26 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 5783 modelled cycles, 316 stack bytes, 6458 code bytes
+ * interrupts wait for at most 953 modelled cycles
+ * 5292 instructions run: 3186 logic, 913 memory, 820 clear, 194 control, 179 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_poly1305_hash, "0x20000006", %progbits, unique, 11
+    .balign 4
+    .globl duo_poly1305_hash_batch
+    .type duo_poly1305_hash_batch, %function
+duo_poly1305_hash_batch:
+    .cfi_startproc
+    DUO_LANDING_PAD
+    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_poly1305.duo:20 */
+    .cfi_def_cfa_offset 52
+    .cfi_offset 14, -4
+    .cfi_offset 4, -36
+    .cfi_offset 5, -32
+    .cfi_offset 6, -28
+    .cfi_offset 7, -24
+    .cfi_offset 8, -20
+    .cfi_offset 9, -16
+    .cfi_offset 10, -12
+    .cfi_offset 11, -8
+    sub.w sp, sp, #264                  /* control */
+    .cfi_def_cfa_offset 316
+    add.w r12, sp, #0                   /* control */
+    mov.w lr, #5                        /* control */
+.Lduo_poly1305_hash_batch_enter:
+    str lr, [r12, #0]                   /* clear */
+    str lr, [r12, #4]                   /* clear */
+    str lr, [r12, #8]                   /* clear */
+    str lr, [r12, #12]                  /* clear */
+    str lr, [r12, #16]                  /* clear */
+    str lr, [r12, #20]                  /* clear */
+    str lr, [r12, #24]                  /* clear */
+    str lr, [r12, #28]                  /* clear */
+    str lr, [r12, #32]                  /* clear */
+    str lr, [r12, #36]                  /* clear */
+    str lr, [r12, #40]                  /* clear */
+    str lr, [r12, #44]                  /* clear */
+    str lr, [r12, #48]                  /* clear */
+    str lr, [r12, #52]                  /* clear */
+    add.w r12, r12, #56                 /* control */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_poly1305_hash_batch_enter /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    add.w r12, r1, #240                 /* control columns.duo:94 */
+    str r0, [sp, #184]                  /* spill */
+    str r3, [sp, #188]                  /* spill */
+    str r1, [sp, #192]                  /* spill */
+    str r2, [sp, #196]                  /* spill */
+    mov r1, r0                          /* spill */
+    mov r0, r2                          /* spill */
+    mov r2, r3                          /* spill */
+    add.w r3, sp, #200                  /* control */
+    bl duo_join_block.2                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #192]                  /* spill columns.duo:95 */
+    add.w r2, lr, #160                  /* control */
+    ldr r0, [sp, #196]                  /* spill */
+    add.w r1, r0, #16                   /* control */
+    mov r0, r1                          /* spill */
+    add.w r1, sp, #200                  /* control */
+    bl duo_add_block.9                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #192]                  /* spill */
+    add.w r2, lr, #80                   /* control */
+    ldr r0, [sp, #196]                  /* spill */
+    add.w r1, r0, #32                   /* control */
+    mov r0, r1                          /* spill */
+    add.w r1, sp, #200                  /* control */
+    bl duo_add_block.9                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr r0, [sp, #196]                  /* spill */
+    add.w r0, r0, #48                   /* control */
+    add.w r1, sp, #200                  /* control */
+    ldr r2, [sp, #192]                  /* spill */
+    bl duo_add_block.9                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr r2, [sp, #188]                  /* spill */
+    add.w r0, r2, #40                   /* control */
+    ldr r2, [sp, #184]                  /* spill */
+    add.w r1, sp, #200                  /* control */
+    bl duo_carry.5                      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    str lr, [sp, #8]                    /* clear duo_poly1305.duo:20 */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    str lr, [sp, #48]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    msr primask, r1                     /* control */
+    str lr, [sp, #52]                   /* clear */
+    add.w r12, sp, #56                  /* control */
+    mov.w lr, #4                        /* control */
+.Lduo_poly1305_hash_batch_leave:
+    str lr, [r12, #0]                   /* clear */
+    str lr, [r12, #4]                   /* clear */
+    str lr, [r12, #8]                   /* clear */
+    str lr, [r12, #12]                  /* clear */
+    str lr, [r12, #16]                  /* clear */
+    str lr, [r12, #20]                  /* clear */
+    str lr, [r12, #24]                  /* clear */
+    str lr, [r12, #28]                  /* clear */
+    str lr, [r12, #32]                  /* clear */
+    str lr, [r12, #36]                  /* clear */
+    str lr, [r12, #40]                  /* clear */
+    str lr, [r12, #44]                  /* clear */
+    str lr, [r12, #48]                  /* clear */
+    str lr, [r12, #52]                  /* clear */
+    add.w r12, r12, #56                 /* control */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_poly1305_hash_batch_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w sp, sp, #280                  /* control */
+    .cfi_def_cfa_offset 36
+    pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .cfi_endproc
+    .size duo_poly1305_hash_batch, . - duo_poly1305_hash_batch
+    duo_record duo_poly1305_hash_batch, "duo_poly1305_hash_batch(independent inout state: [arith32; 10], independent powers: [[arith32; 10]; 4], public blocks: [[u32; 4]; 4]), 26 random words, answers cc4121b3fcde756e"
+
+    .section .text.duo_poly1305_hash, "0x20000006", %progbits, unique, 12
+    .balign 4
+    .type duo_add_two.11, %function
+duo_add_two.11:
+    .cfi_startproc
+    orr.w r3, lr, lr                    /* clear columns.duo:43 */
+    ldr r3, [r0, #72]                   /* memory */
+    orr.w r4, lr, lr                    /* clear */
+    ldr r4, [r1, #0]                    /* memory */
+    orr.w r5, lr, lr                    /* clear */
+    ldr r5, [r0, #80]                   /* memory */
+    orr.w r6, lr, lr                    /* clear */
+    ldr r6, [r2, #0]                    /* memory */
+    orr.w r7, lr, lr                    /* clear */
+    ldr r7, [r2, #8]                    /* memory */
+    orr.w r8, lr, lr                    /* clear */
+    ldr r8, [r0, #76]                   /* memory */
+    orr.w r9, lr, lr                    /* clear */
+    ldr r9, [r0, #84]                   /* memory */
+    nop                                 /* clear */
+    orr.w r10, lr, lr                   /* clear */
+    mul r10, r3, r4
+    orr.w r11, lr, lr                   /* clear */
+    mul r11, r5, r4
+    add.w r6, r6, r10
+    add.w r7, r7, r11
+    mul r11, r8, r4
+    mul r4, r9, r4
+    sub.w r6, r6, r11
+    sub.w r4, r7, r4
+    ldr r7, [r1, #4]                    /* memory */
+    ldr r11, [r0, #64]                  /* memory */
+    nop                                 /* clear */
+    mul r12, r7, r8
+    mul r9, r9, r7
+    add.w r6, r6, r12
+    add.w r4, r4, r9
+    mul r9, r3, r7
+    mul r5, r5, r7
+    sub.w r6, r6, r9
+    sub.w r4, r4, r5
+    ldr r5, [r1, #8]                    /* memory */
+    ldr r7, [r0, #68]                   /* memory */
+    ldr r9, [r1, #12]                   /* memory */
+    mul r10, r11, r5
+    add.w r6, r6, r10
+    mul r10, r3, r5
+    add.w r4, r4, r10
+    mul r10, r7, r5
+    mul r5, r8, r5
+    sub.w r6, r6, r10
+    sub.w r4, r4, r5
+    mul r12, r9, r7
+    mul r8, r8, r9
+    add.w r5, r6, r12
+    add.w r4, r4, r8
+    mul r6, r11, r9
+    mul r3, r3, r9
+    ldr r8, [r0, #56]                   /* memory */
+    ldr r9, [r1, #16]                   /* memory */
+    ldr r12, [r0, #60]                  /* memory */
+    mul r10, r8, r9
+    sub.w r5, r5, r6
+    sub.w r3, r4, r3
+    mul r4, r11, r9
+    add.w r5, r5, r10
+    add.w r3, r3, r4
+    mul r4, r12, r9
+    ldr r6, [r1, #20]                   /* memory */
+    ldr r10, [r0, #48]                  /* memory */
+    nop                                 /* clear */
+    mul r9, r7, r9
+    sub.w r3, r3, r9
+    sub.w r4, r5, r4
+    mul r5, r6, r12
+    mul r7, r7, r6
+    add.w r4, r4, r5
+    add.w r3, r3, r7
+    mul r7, r8, r6
+    mul r5, r11, r6
+    sub.w r4, r4, r7
+    ldr r6, [r1, #24]                   /* memory */
+    ldr r7, [r0, #52]                   /* memory */
+    ldr r11, [r1, #28]                  /* memory */
+    sub.w r3, r3, r5
+    mul r5, r10, r6
+    mul r9, r8, r6
+    add.w r4, r4, r5
+    add.w r3, r3, r9
+    mul r9, r7, r6
+    mul r5, r12, r6
+    sub.w r4, r4, r9
+    ldr r6, [r0, #40]                   /* memory */
+    ldr r9, [r1, #32]                   /* memory */
+    nop                                 /* clear */
+    sub.w r3, r3, r5
+    mul r12, r11, r12
+    add.w r3, r3, r12
+    mul r12, r11, r7
+    add.w r4, r4, r12
+    mul r8, r8, r11
+    mul r11, r10, r11
+    sub.w r4, r4, r11
+    sub.w r3, r3, r8
+    mul r5, r6, r9
+    mul r8, r10, r9
+    add.w r4, r4, r5
+    add.w r3, r3, r8
+    ldr r8, [r0, #44]                   /* memory */
+    ldr r11, [r1, #36]                  /* memory */
+    ldr r5, [r0, #32]                   /* memory */
+    nop                                 /* clear */
+    mul r12, r8, r9
+    mul r9, r7, r9
+    sub.w r4, r4, r12
+    sub.w r3, r3, r9
+    mul r7, r11, r7
+    add.w r3, r3, r7
+    mul r7, r11, r8
+    add.w r4, r4, r7
+    mul r7, r10, r11
+    mul r10, r6, r11
+    sub.w r4, r4, r10
+    sub.w r3, r3, r7
+    ldr r7, [r1, #40]                   /* memory */
+    ldr r10, [r0, #36]                  /* memory */
+    ldr r11, [r1, #44]                  /* memory */
+    nop                                 /* clear */
+    mul r9, r5, r7
+    add.w r4, r4, r9
+    mul r9, r6, r7
+    add.w r3, r3, r9
+    mul r9, r10, r7
+    mul r7, r8, r7
+    sub.w r4, r4, r9
+    sub.w r3, r3, r7
+    mul r12, r11, r10
+    mul r8, r8, r11
+    add.w r4, r4, r12
+    add.w r3, r3, r8
+    mul r8, r5, r11
+    mul r6, r6, r11
+    ldr r11, [r0, #24]                  /* memory */
+    ldr r12, [r1, #48]                  /* memory */
+    sub.w r3, r3, r6
+    sub.w r4, r4, r8
+    mul r6, r11, r12
+    mul r7, r5, r12
+    add.w r4, r4, r6
+    add.w r3, r3, r7
+    ldr r7, [r0, #28]                   /* memory */
+    ldr r8, [r1, #52]                   /* memory */
+    ldr r6, [r0, #16]                   /* memory */
+    mul r9, r7, r12
+    mul r12, r10, r12
+    sub.w r4, r4, r9
+    sub.w r3, r3, r12
+    mul r10, r8, r10
+    add.w r3, r3, r10
+    mul r10, r8, r7
+    add.w r4, r4, r10
+    mul r5, r5, r8
+    mul r8, r11, r8
+    sub.w r4, r4, r8
+    sub.w r3, r3, r5
+    ldr r5, [r1, #56]                   /* memory */
+    ldr r8, [r0, #20]                   /* memory */
+    nop                                 /* clear */
+    mul r9, r6, r5
+    mul r12, r11, r5
+    add.w r4, r4, r9
+    add.w r3, r3, r12
+    mul r9, r7, r5
+    sub.w r3, r3, r9
+    mul r5, r8, r5
+    ldr r10, [r1, #60]                  /* memory */
+    ldr r9, [r0, #8]                    /* memory */
+    sub.w r4, r4, r5
+    mul r7, r10, r7
+    add.w r3, r7, r3
+    ldr r5, [r1, #64]                   /* memory */
+    ldr r12, [r0, #12]                  /* memory */
+    nop                                 /* clear */
+    mul r7, r10, r8
+    add.w r4, r4, r7
+    mul r7, r11, r10
+    mul r10, r6, r10
+    sub.w r4, r4, r10
+    sub.w r3, r3, r7
+    mul r7, r9, r5
+    mul r10, r6, r5
+    add.w r4, r4, r7
+    add.w r3, r3, r10
+    mul r10, r12, r5
+    mul r5, r8, r5
+    ldr r11, [r1, #68]                  /* memory */
+    ldr r7, [r0, #0]                    /* memory */
+    nop                                 /* clear */
+    sub.w r3, r3, r5
+    sub.w r4, r4, r10
+    mul r8, r11, r8
+    add.w r3, r3, r8
+    mul r8, r11, r12
+    add.w r4, r4, r8
+    mul r6, r6, r11
+    mul r11, r9, r11
+    sub.w r4, r4, r11
+    sub.w r3, r3, r6
+    ldr r6, [r1, #72]                   /* memory */
+    ldr r8, [r0, #4]                    /* memory */
+    ldr r0, [r1, #76]                   /* memory */
+    ldr r1, [r2, #4]                    /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    str r1, [r2, #4]                    /* memory */
+    orr.w r1, lr, lr                    /* clear */
+    mul r1, r7, r6
+    mul r5, r9, r6
+    add.w r1, r4, r1
+    add.w r3, r3, r5
+    mul r4, r8, r6
+    mul r6, r12, r6
+    sub.w r1, r1, r4
+    sub.w r3, r3, r6
+    mul r8, r0, r8
+    mul r10, r12, r0
+    add.w r1, r1, r8
+    add.w r3, r3, r10
+    mul r7, r7, r0
+    mul r0, r9, r0
+    sub.w r1, r1, r7
+    orr.w r7, lr, lr                    /* clear */
+    ldr r7, [r2, #12]                   /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    str r7, [r2, #12]                   /* memory */
+    str lr, [r2, #0]                    /* clear */
+    str r1, [r2, #0]                    /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    sub.w r0, r3, r0
+    str lr, [r2, #8]                    /* clear */
+    str r0, [r2, #8]                    /* memory */
+    bx lr                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .cfi_endproc
+    .size duo_add_two.11, . - duo_add_two.11
+    duo_record duo_add_two.11, "routine"
+
+    .section .text.duo_poly1305_hash, "0x20000006", %progbits, unique, 13
+    .balign 4
+    .type duo_carry.12, %function
+duo_carry.12:
+    .cfi_startproc
+    orr.w r3, lr, lr                    /* clear carries.duo:35 */
+    ldr r3, [r0, #0]                    /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    str r3, [sp, #32]                   /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    str r3, [sp, #36]                   /* memory */
+    orr.w r3, lr, lr                    /* clear */
+    ldr r3, [r0, #4]                    /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    str r3, [sp, #40]                   /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    str r3, [sp, #44]                   /* memory */
+    orr.w r3, lr, lr                    /* clear */
+    ldr r3, [r0, #8]                    /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    str r3, [sp, #48]                   /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    str r3, [sp, #52]                   /* memory */
+    orr.w r3, lr, lr                    /* clear */
+    ldr r3, [r0, #12]                   /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    str r3, [sp, #56]                   /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    str r3, [sp, #60]                   /* memory */
+    str lr, [sp, #20]                   /* spill */
+    .cfi_offset 14, 20
+    str r2, [sp, #24]                   /* spill */
+    str r1, [sp, #28]                   /* spill */
+    mov r0, r1                          /* spill */
+    add.w r1, sp, #32                   /* control */
+    bl duo_wrap_top.3                   /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr r0, [sp, #28]                   /* spill carries.duo:37 */
+    orr.w r1, lr, lr                    /* clear */
     ldr r1, [r0, #0]                    /* memory */
+    orr.w r2, lr, lr                    /* clear */
     ldr r2, [sp, #0]                    /* clear */
     ldr r2, [r0, #4]                    /* memory */
     mov.w lr, #9                        /* control */
-    mov r3, r0                          /* spill */
+    orr.w r3, lr, lr                    /* clear */
+    ldr r3, [sp, #24]                   /* spill */
     orr.w lr, lr, lr                    /* clear */
-    ldr r4, [sp, #24]                   /* spill */
+    mov r4, r3                          /* spill */
     mov.w lr, #2                        /* control */
     str lr, [sp, #16]                   /* control */
     mov.w lr, #5                        /* control */
     subs.w lr, lr, #1                   /* control */
-    bne.w .Lduo_carry.5_2               /* control */
+    bne.w .Lduo_carry.12_1              /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-.Lduo_carry.5_2_group:
+.Lduo_carry.12_1_group:
     str r1, [sp, #8]                    /* spill */
     orr.w r1, lr, lr                    /* clear */
     str lr, [sp, #0]                    /* clear */
@@ -1580,2158 +2716,152 @@ duo_carry.5:
     ldr r1, [sp, #8]                    /* spill */
     ldr r2, [sp, #0]                    /* clear */
     ldr r2, [sp, #12]                   /* spill */
-.Lduo_carry.5_2:
-    orr.w r5, lr, lr                    /* clear columns.duo:55 */
-    ldr r5, [sp, #40]                   /* memory */
-    ldr r6, [sp, #32]                   /* memory */
-    orr.w lr, lr, lr                    /* clear columns.duo:24 */
-    mvn.w r7, r1
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r7, r7, r5
+.Lduo_carry.12_1:
+    orr.w r5, lr, lr                    /* clear carries.duo:9 */
+    mvn.w r5, r1
+    ldr r6, [sp, #44]                   /* memory carries.duo:39 */
+    ldr r7, [sp, #36]                   /* memory */
+    nop                                 /* clear */
+    orr.w lr, lr, lr                    /* clear carries.duo:9 */
+    eor.w r5, r5, r6
     orr.w r8, lr, lr                    /* clear */
-    and.w r8, r7, r2
-    eor.w r8, r6, r8
+    and.w r8, r5, r2
+    eor.w r8, r7, r8
     orr.w r9, lr, lr                    /* clear */
-    and.w r9, r5, r2
+    and.w r9, r6, r2
     orr.w r10, lr, lr                   /* clear */
-    bic.w r10, r5, r6, lsl #1
+    bic.w r10, r6, r7, lsl #1
     eor.w r8, r8, r9
-    eor.w r7, r7, r2
+    eor.w r5, r5, r2
     orr.w r11, lr, lr                   /* clear */
-    and.w r11, r7, r8, lsl #1
-    eor.w r9, r6, r7
+    and.w r11, r5, r8, lsl #1
+    eor.w r9, r7, r5
     orr.w r12, lr, lr                   /* clear */
-    and.w r12, r7, r6, lsl #1
+    and.w r12, r5, r7, lsl #1
     eor.w r10, r12, r10
-    eor.w r9, r9, r5
-    and.w r7, r7, r9, lsl #1
+    eor.w r9, r9, r6
+    and.w r5, r5, r9, lsl #1
     eor.w r12, r8, r10
-    bic.w r8, r5, r8, lsl #1
+    bic.w r8, r6, r8, lsl #1
     eor.w r8, r8, r11
     eor.w r8, r12, r8
-    bic.w r5, r5, r9, lsl #1
-    eor.w r5, r5, r7
-    eor.w r7, r5, r6
-    and.w r9, r5, r6, lsl #2
-    eor.w r7, r7, r10
-    bic.w r12, r10, r6, lsl #2
+    bic.w r6, r6, r9, lsl #1
+    eor.w r5, r6, r5
+    eor.w r6, r5, r7
+    and.w r9, r5, r7, lsl #2
+    eor.w r6, r6, r10
+    bic.w r12, r10, r7, lsl #2
     eor.w r9, r12, r9
     orr.w r11, lr, lr                   /* clear */
     and.w r11, r5, r8, lsl #2
     orr.w r12, lr, lr                   /* clear */
-    and.w r12, r5, r7, lsl #2
+    and.w r12, r5, r6, lsl #2
     eor.w r5, r8, r9
-    bic.w r7, r10, r7, lsl #2
+    bic.w r6, r10, r6, lsl #2
     orr.w lr, lr, lr                    /* clear */
-    eor.w r7, r12, r7
-    eor.w r12, r6, r7
+    eor.w r6, r12, r6
+    eor.w r12, r7, r6
     bic.w r8, r10, r8, lsl #2
     eor.w r10, r12, r9
     orr.w lr, lr, lr                    /* clear */
     eor.w r8, r11, r8
     eor.w r5, r5, r8
-    and.w r12, r7, r6, lsl #4
+    and.w r12, r6, r7, lsl #4
     orr.w r8, lr, lr                    /* clear */
-    bic.w r8, r9, r6, lsl #4
+    bic.w r8, r9, r7, lsl #4
     eor.w r8, r8, r12
     orr.w r11, lr, lr                   /* clear */
-    and.w r11, r7, r5, lsl #4
+    and.w r11, r6, r5, lsl #4
     eor.w r12, r5, r8
     bic.w r5, r9, r5, lsl #4
     orr.w lr, lr, lr                    /* clear */
     eor.w r5, r11, r5
     eor.w r5, r12, r5
-    and.w r12, r7, r10, lsl #4
-    orr.w r7, lr, lr                    /* clear */
-    bic.w r7, r9, r10, lsl #4
-    ldr r9, [sp, #48]                   /* memory columns.duo:55 */
-    str r2, [r0, #4]                    /* memory */
-    orr.w lr, lr, lr                    /* clear columns.duo:24 */
-    eor.w r7, r12, r7
-    eor.w r2, r9, r2, lsr #13           /* columns.duo:29 */
-    and.w r10, r7, r6, lsl #8           /* columns.duo:24 */
+    and.w r12, r6, r10, lsl #4
+    orr.w r6, lr, lr                    /* clear */
+    bic.w r6, r9, r10, lsl #4
+    ldr r9, [sp, #52]                   /* memory carries.duo:39 */
+    str r2, [r3, #4]                    /* memory */
+    orr.w lr, lr, lr                    /* clear carries.duo:9 */
+    eor.w r6, r12, r6
+    eor.w r2, r9, r2, lsr #13           /* carries.duo:13 */
+    and.w r10, r6, r7, lsl #8           /* carries.duo:9 */
     eor.w r10, r5, r10
     orr.w r11, lr, lr                   /* clear */
-    and.w r11, r8, r6, lsl #8
+    and.w r11, r8, r7, lsl #8
     eor.w r10, r10, r11
     orr.w r11, lr, lr                   /* clear */
-    and.w r11, r7, r5, lsl #8
+    and.w r11, r6, r5, lsl #8
     eor.w r11, r10, r11
     and.w r5, r8, r5, lsl #8
     eor.w r5, r11, r5
-    and.w r11, r7, r5, lsl #8
+    and.w r11, r6, r5, lsl #8
     eor.w r11, r10, r11
     and.w r5, r8, r5, lsl #8
     eor.w r5, r11, r5
-    and.w r11, r7, r5, lsl #8
-    eor.w r7, r10, r11
+    and.w r11, r6, r5, lsl #8
+    eor.w r6, r10, r11
     and.w r5, r8, r5, lsl #8
-    eor.w r5, r7, r5
+    eor.w r5, r6, r5
     eor.w r5, r1, r5, lsl #1
-    ldr r7, [sp, #56]                   /* memory columns.duo:55 */
-    ldr r8, [r0, #8]                    /* memory columns.duo:56 */
-    eor.w r10, r7, r9                   /* columns.duo:29 */
-    eor.w r5, r5, r6, lsl #1            /* columns.duo:24 */
-    eor.w r2, r2, r5, lsr #13           /* columns.duo:29 */
-    eor.w r5, r2, r7
-    add.w r5, r5, r7
+    ldr r6, [sp, #60]                   /* memory carries.duo:39 */
+    ldr r8, [r0, #8]                    /* memory carries.duo:40 */
+    eor.w r10, r6, r9                   /* carries.duo:13 */
+    eor.w r5, r5, r7, lsl #1            /* carries.duo:9 */
+    eor.w r2, r2, r5, lsr #13           /* carries.duo:13 */
+    eor.w r5, r2, r6
+    add.w r5, r5, r6
     eor.w r5, r5, r2
     eor.w r2, r2, r10
     add.w r2, r2, r10
     eor.w r2, r5, r2
-    sub.w r1, r1, r2, lsl #13           /* columns.duo:30 */
-    add.w r2, r2, r8                    /* columns.duo:56 */
-    add.w r1, r1, r9, lsl #13           /* columns.duo:30 */
-    str lr, [sp, #0]                    /* clear columns.duo:55 */
-    str lr, [r0, #0]                    /* clear */
-    str r1, [r0, #0]                    /* memory */
-    sub.w r1, r2, r9                    /* columns.duo:56 */
-    ldr r2, [sp, #0]                    /* clear */
+    sub.w r1, r1, r2, lsl #13           /* carries.duo:19 */
+    add.w r2, r2, r8                    /* carries.duo:40 */
+    add.w r1, r1, r9, lsl #13           /* carries.duo:19 */
+    str lr, [sp, #0]                    /* clear carries.duo:39 */
+    str r1, [r3, #0]                    /* memory */
+    sub.w r1, r2, r9                    /* carries.duo:40 */
+    add.w r3, r3, #8                    /* control carries.duo:38 */
+    ldr r2, [sp, #0]                    /* clear carries.duo:40 */
     ldr r2, [r0, #12]                   /* memory */
     nop                                 /* clear */
-    add.w r0, r0, #8                    /* control columns.duo:54 */
+    add.w r0, r0, #8                    /* control carries.duo:38 */
     subs.w lr, lr, #1                   /* control */
-    bne.w .Lduo_carry.5_2               /* control */
+    bne.w .Lduo_carry.12_1              /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     ldr lr, [sp, #16]                   /* control */
     subs.w lr, lr, #1                   /* control */
     str lr, [sp, #16]                   /* control */
     mov.w lr, #5                        /* control */
-    bne.w .Lduo_carry.5_2_group         /* control */
+    bne.w .Lduo_carry.12_1_group        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str lr, [r3, #72]                   /* clear columns.duo:58 */
-    str r1, [r3, #72]                   /* memory */
+    str r1, [r4, #72]                   /* memory carries.duo:42 */
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
-    str r2, [r3, #76]                   /* memory */
-    str r4, [sp, #20]                   /* spill */
-    .cfi_offset 14, 20
-    mov r0, r3                          /* spill */
-    add.w r1, sp, #28                   /* control */
-    bl duo_wrap_top.4                   /* control */
+    str r2, [r4, #76]                   /* memory */
+    mov r0, r4                          /* spill */
+    add.w r1, sp, #32                   /* control */
+    bl duo_wrap_top.3                   /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r4, [sp, #20]                   /* spill */
-    bx r4                               /* control */
+    ldr lr, [sp, #20]                   /* spill */
+    bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .cfi_endproc
-    .size duo_carry.5, . - duo_carry.5
-    duo_record duo_carry.5, "routine"
+    .size duo_carry.12, . - duo_carry.12
+    duo_record duo_carry.12, "routine"
 
-/* duo_poly1305_hash(independent inout state: [arith32; 10], independent key: [[arith32; 10]; 1], public block: [u128; 1]), 43 random words
+/* duo_poly1305_raise(out next: [arith32; 10], power: [arith32; 10], key: [arith32; 10]), 63 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 4666 modelled cycles, 392 stack bytes, 5438 code bytes
- * interrupts wait for at most 957 modelled cycles
- * 4365 instructions run: 2475 logic, 828 clear, 559 memory, 327 spill, 176 control
+ * 3750 modelled cycles, 464 stack bytes, 3774 code bytes
+ * interrupts wait for at most 848 modelled cycles
+ * 3411 instructions run: 1787 logic, 786 clear, 579 memory, 216 control, 43 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_poly1305_hash, "0x20000006", %progbits
-    .balign 4
-    .globl duo_poly1305_hash
-    .type duo_poly1305_hash, %function
-duo_poly1305_hash:
-    .cfi_startproc
-    DUO_LANDING_PAD
-    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_poly1305.duo:14 */
-    .cfi_def_cfa_offset 52
-    .cfi_offset 14, -4
-    .cfi_offset 4, -36
-    .cfi_offset 5, -32
-    .cfi_offset 6, -28
-    .cfi_offset 7, -24
-    .cfi_offset 8, -20
-    .cfi_offset 9, -16
-    .cfi_offset 10, -12
-    .cfi_offset 11, -8
-    sub.w sp, sp, #340                  /* control */
-    .cfi_def_cfa_offset 392
-    str lr, [sp, #0]                    /* clear */
-    .cfi_offset 14, -392
-    str lr, [sp, #8]                    /* clear */
-    .cfi_offset 14, -384
-    str lr, [sp, #12]                   /* clear */
-    .cfi_offset 14, -380
-    str lr, [sp, #16]                   /* clear */
-    .cfi_offset 14, -376
-    add.w r12, sp, #20                  /* control */
-    mov.w lr, #7                        /* control */
-.Lduo_poly1305_hash_enter:
-    str lr, [r12, #0]                   /* clear */
-    str lr, [r12, #4]                   /* clear */
-    str lr, [r12, #8]                   /* clear */
-    str lr, [r12, #12]                  /* clear */
-    str lr, [r12, #16]                  /* clear */
-    str lr, [r12, #20]                  /* clear */
-    str lr, [r12, #24]                  /* clear */
-    str lr, [r12, #28]                  /* clear */
-    str lr, [r12, #32]                  /* clear */
-    str lr, [r12, #36]                  /* clear */
-    str lr, [r12, #40]                  /* clear */
-    str lr, [r12, #44]                  /* clear */
-    add.w r12, r12, #48                 /* control */
-    subs.w lr, lr, #1                   /* control */
-    bne.w .Lduo_poly1305_hash_enter     /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    mrs lr, primask                     /* control */
-    cpsid i                             /* control */
-    str lr, [sp, #4]                    /* control */
-    ldm.w sp, {r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    ldr r12, [r2, #0]                   /* memory columns.duo:99 */
-    ldr r4, [r2, #4]                    /* memory */
-    ldr r5, [r2, #8]                    /* memory */
-    ldr r6, [r2, #12]                   /* memory */
-    str r0, [sp, #152]                  /* spill */
-    str r3, [sp, #156]                  /* spill */
-    str r1, [sp, #160]                  /* spill */
-    mov r0, r12                         /* spill */
-    mov r2, r4                          /* spill */
-    mov r3, r5                          /* spill */
-    mov r12, r6                         /* spill */
-    add.w r1, sp, #316                  /* control */
-    bl duo_load.1                       /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr r2, [sp, #152]                  /* spill columns.duo:100 */
-    ldr r0, [r2, #0]                    /* memory */
-    ldr lr, [sp, #156]                  /* spill */
-    ldr r1, [sp, #316]                  /* memory */
-    ldr r3, [lr, #0]                    /* memory */
-    ldr r4, [r2, #4]                    /* memory */
-    str r3, [r2, #4]                    /* memory */
-    add.w r0, r0, r1
-    add.w r0, r0, r3
-    sub.w r0, r0, r4
-    ldr r1, [r2, #8]                    /* memory */
-    ldr r3, [sp, #320]                  /* memory */
-    ldr r4, [lr, #4]                    /* memory */
-    ldr r5, [r2, #12]                   /* memory */
-    str r4, [r2, #12]                   /* memory */
-    add.w r1, r1, r3
-    str r0, [r2, #0]                    /* memory */
-    add.w r0, r1, r4
-    sub.w r0, r0, r5
-    str r0, [r2, #8]                    /* memory */
-    ldr r0, [r2, #16]                   /* memory */
-    ldr r3, [sp, #324]                  /* memory */
-    ldr r5, [lr, #8]                    /* memory */
-    ldr r6, [r2, #20]                   /* memory */
-    str r5, [r2, #20]                   /* memory */
-    add.w r0, r0, r3
-    add.w r0, r0, r5
-    sub.w r0, r0, r6
-    ldr r1, [r2, #24]                   /* memory */
-    ldr r3, [sp, #328]                  /* memory */
-    ldr r4, [lr, #12]                   /* memory */
-    ldr r5, [r2, #28]                   /* memory */
-    str r4, [r2, #28]                   /* memory */
-    add.w r1, r1, r3
-    str r0, [r2, #16]                   /* memory */
-    add.w r0, r1, r4
-    sub.w r0, r0, r5
-    str r0, [r2, #24]                   /* memory */
-    ldr r0, [r2, #32]                   /* memory */
-    ldr r3, [sp, #332]                  /* memory */
-    ldr r5, [lr, #16]                   /* memory */
-    ldr r6, [r2, #36]                   /* memory */
-    str r5, [r2, #36]                   /* memory */
-    add.w r0, r0, r3
-    add.w r0, r0, r5
-    sub.w r0, r0, r6
-    ldr r1, [r2, #40]                   /* memory */
-    ldr r3, [sp, #336]                  /* memory */
-    ldr r4, [lr, #20]                   /* memory */
-    ldr r5, [r2, #44]                   /* memory */
-    str r4, [r2, #44]                   /* memory */
-    add.w r1, r1, r3
-    str r0, [r2, #32]                   /* memory */
-    add.w r0, r1, r4
-    sub.w r0, r0, r5
-    str r0, [r2, #40]                   /* memory */
-    ldr r0, [r2, #48]                   /* memory */
-    ldr r3, [sp, #340]                  /* memory */
-    ldr r5, [lr, #24]                   /* memory */
-    ldr r6, [r2, #52]                   /* memory */
-    str r5, [r2, #52]                   /* memory */
-    add.w r0, r0, r3
-    add.w r0, r0, r5
-    sub.w r0, r0, r6
-    ldr r1, [r2, #56]                   /* memory */
-    ldr r3, [sp, #344]                  /* memory */
-    ldr r4, [lr, #28]                   /* memory */
-    ldr r5, [r2, #60]                   /* memory */
-    str r4, [r2, #60]                   /* memory */
-    add.w r1, r1, r3
-    str r0, [r2, #48]                   /* memory */
-    add.w r0, r1, r4
-    sub.w r0, r0, r5
-    str r0, [r2, #56]                   /* memory */
-    ldr r0, [r2, #64]                   /* memory */
-    ldr r3, [sp, #348]                  /* memory */
-    ldr r5, [lr, #32]                   /* memory */
-    ldr r6, [r2, #68]                   /* memory */
-    str r5, [r2, #68]                   /* memory */
-    add.w r0, r0, r3
-    add.w r0, r0, r5
-    sub.w r0, r0, r6
-    ldr r1, [r2, #72]                   /* memory */
-    ldr r3, [sp, #352]                  /* memory */
-    ldr r4, [lr, #36]                   /* memory */
-    ldr r5, [r2, #76]                   /* memory */
-    str r4, [r2, #76]                   /* memory */
-    add.w r1, r1, r3
-    str r0, [r2, #64]                   /* memory */
-    add.w r0, r1, r4
-    sub.w r0, r0, r5
-    str r0, [r2, #72]                   /* memory */
-    add.w r0, lr, #40                   /* control */
-    add.w r1, sp, #164                  /* control */
-    ldr r3, [sp, #160]                  /* spill */
-    bl duo_multiply.3                   /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #156]                  /* spill */
-    nop                                 /* clear */
-    add.w r0, lr, #116                  /* control */
-    add.w r1, sp, #164                  /* control */
-    bl duo_carry.5                      /* control */
-    DUO_LANDING_PAD
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr r0, [sp, #164]                  /* memory columns.duo:107 */
-    ldr lr, [sp, #156]                  /* spill */
-    ldr r2, [sp, #152]                  /* spill */
-    ldr r1, [lr, #132]                  /* memory */
-    str r1, [r2, #4]                    /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    add.w r0, r0, r1
-    ldr r1, [sp, #168]                  /* memory */
-    ldr r3, [sp, #172]                  /* memory */
-    ldr r4, [lr, #136]                  /* memory */
-    str r4, [r2, #12]                   /* memory */
-    sub.w r0, r0, r1
-    str r0, [r2, #0]                    /* memory */
-    add.w r0, r3, r4
-    ldr r1, [sp, #176]                  /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    ldr r3, [sp, #180]                  /* memory */
-    ldr r4, [lr, #140]                  /* memory */
-    str r4, [r2, #20]                   /* memory */
-    add.w r3, r3, r4
-    sub.w r0, r0, r1
-    str r0, [r2, #8]                    /* memory */
-    ldr r0, [sp, #184]                  /* memory */
-    ldr r1, [sp, #188]                  /* memory */
-    ldr r4, [lr, #144]                  /* memory */
-    str r4, [r2, #28]                   /* memory */
-    sub.w r0, r3, r0
-    str r0, [r2, #16]                   /* memory */
-    add.w r0, r1, r4
-    ldr r3, [sp, #192]                  /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    ldr r1, [sp, #196]                  /* memory */
-    ldr r4, [lr, #148]                  /* memory */
-    str r4, [r2, #36]                   /* memory */
-    add.w r1, r1, r4
-    sub.w r0, r0, r3
-    str r0, [r2, #24]                   /* memory */
-    ldr r0, [sp, #200]                  /* memory */
-    ldr r3, [sp, #204]                  /* memory */
-    ldr r4, [lr, #152]                  /* memory */
-    str r4, [r2, #44]                   /* memory */
-    sub.w r0, r1, r0
-    str r0, [r2, #32]                   /* memory */
-    add.w r0, r3, r4
-    ldr r1, [sp, #208]                  /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    ldr r3, [sp, #212]                  /* memory */
-    ldr r4, [lr, #156]                  /* memory */
-    str r4, [r2, #52]                   /* memory */
-    add.w r3, r3, r4
-    sub.w r0, r0, r1
-    str r0, [r2, #40]                   /* memory */
-    ldr r0, [sp, #216]                  /* memory */
-    ldr r1, [sp, #220]                  /* memory */
-    ldr r4, [lr, #160]                  /* memory */
-    str r4, [r2, #60]                   /* memory */
-    sub.w r0, r3, r0
-    str r0, [r2, #48]                   /* memory */
-    add.w r0, r1, r4
-    ldr r3, [sp, #224]                  /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    ldr r1, [sp, #228]                  /* memory */
-    ldr r4, [lr, #164]                  /* memory */
-    str r4, [r2, #68]                   /* memory */
-    add.w r1, r1, r4
-    sub.w r0, r0, r3
-    str r0, [r2, #56]                   /* memory */
-    ldr r0, [sp, #232]                  /* memory */
-    ldr r3, [sp, #236]                  /* memory */
-    ldr r4, [lr, #168]                  /* memory */
-    str r4, [r2, #76]                   /* memory */
-    sub.w r0, r1, r0
-    str r0, [r2, #64]                   /* memory */
-    add.w r0, r3, r4
-    ldr r1, [sp, #240]                  /* memory */
-    sub.w r0, r0, r1
-    str r0, [r2, #72]                   /* memory */
-    str lr, [sp, #8]                    /* clear duo_poly1305.duo:14 */
-    str lr, [sp, #12]                   /* clear */
-    str lr, [sp, #16]                   /* clear */
-    .cfi_offset 14, -392
-    str lr, [sp, #20]                   /* clear */
-    str lr, [sp, #24]                   /* clear */
-    str lr, [sp, #28]                   /* clear */
-    str lr, [sp, #32]                   /* clear */
-    str lr, [sp, #36]                   /* clear */
-    str lr, [sp, #40]                   /* clear */
-    str lr, [sp, #44]                   /* clear */
-    str lr, [sp, #48]                   /* clear */
-    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    msr primask, r1                     /* control */
-    str lr, [sp, #52]                   /* clear */
-    add.w r12, sp, #56                  /* control */
-    mov.w lr, #5                        /* control */
-.Lduo_poly1305_hash_leave:
-    str lr, [r12, #0]                   /* clear */
-    str lr, [r12, #4]                   /* clear */
-    str lr, [r12, #8]                   /* clear */
-    str lr, [r12, #12]                  /* clear */
-    str lr, [r12, #16]                  /* clear */
-    str lr, [r12, #20]                  /* clear */
-    str lr, [r12, #24]                  /* clear */
-    str lr, [r12, #28]                  /* clear */
-    str lr, [r12, #32]                  /* clear */
-    str lr, [r12, #36]                  /* clear */
-    str lr, [r12, #40]                  /* clear */
-    str lr, [r12, #44]                  /* clear */
-    str lr, [r12, #48]                  /* clear */
-    str lr, [r12, #52]                  /* clear */
-    str lr, [r12, #56]                  /* clear */
-    add.w r12, r12, #60                 /* control */
-    subs.w lr, lr, #1                   /* control */
-    bne.w .Lduo_poly1305_hash_leave     /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    add.w sp, sp, #356                  /* control */
-    .cfi_def_cfa_offset 36
-    .cfi_offset 14, -4
-    pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .cfi_endproc
-    .size duo_poly1305_hash, . - duo_poly1305_hash
-    duo_record duo_poly1305_hash, "duo_poly1305_hash(independent inout state: [arith32; 10], independent key: [[arith32; 10]; 1], public block: [u128; 1]), 43 random words, answers 621cb73a7de9faec"
-
-    .section .text.duo_poly1305_hash, "0x20000006", %progbits, unique, 8
-    .balign 4
-    .type duo_add_half.7, %function
-duo_add_half.7:
-    .cfi_startproc
-    ldr r3, [r0, #0]                    /* memory columns.duo:64 */
-    ldr r4, [r1, #0]                    /* memory */
-    ldr r5, [r2, #0]                    /* memory */
-    ldr r6, [r1, #8]                    /* memory */
-    ldr r7, [r2, #8]                    /* memory */
-    ldr r8, [r0, #4]                    /* memory */
-    ldr r9, [r1, #16]                   /* memory */
-    ldr r10, [r2, #16]                  /* memory */
-    nop                                 /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    mul r11, r3, r4
-    add.w r5, r5, r11
-    mul r11, r3, r6
-    add.w r7, r7, r11
-    mul r11, r8, r4
-    add.w r7, r7, r11
-    mul r11, r3, r9
-    mul r12, r8, r6
-    add.w r10, r10, r11
-    ldr r11, [r0, #8]                   /* memory */
-    str lr, [sp, #24]                   /* clear */
-    .cfi_offset 14, 24
-    str r7, [sp, #24]                   /* spill */
-    .cfi_restore 14
-    add.w r7, r10, r12
-    mul r10, r11, r4
-    ldr r12, [r1, #24]                  /* memory */
-    str lr, [sp, #28]                   /* clear */
-    .cfi_offset 14, 28
-    str r5, [sp, #28]                   /* spill */
-    .cfi_restore 14
-    add.w r5, r7, r10
-    ldr r7, [r2, #24]                   /* memory */
-    ldr r10, [r0, #12]                  /* memory */
-    str lr, [sp, #20]                   /* clear */
-    .cfi_offset 14, 20
-    str r5, [sp, #20]                   /* spill */
-    .cfi_restore 14
-    mul r5, r3, r12
-    add.w r5, r7, r5
-    mul r7, r8, r9
-    add.w r5, r5, r7
-    mul r7, r11, r6
-    add.w r5, r5, r7
-    mul r7, r10, r4
-    add.w r5, r5, r7
-    ldr r7, [r1, #32]                   /* memory */
-    str lr, [sp, #32]                   /* clear */
-    .cfi_offset 14, 32
-    str r5, [sp, #32]                   /* spill */
-    .cfi_restore 14
-    str r3, [sp, #36]                   /* spill */
-    mul r3, r3, r7
-    ldr r5, [r2, #32]                   /* memory */
-    str r1, [sp, #40]                   /* spill */
-    add.w r3, r5, r3
-    mul r5, r8, r12
-    add.w r3, r3, r5
-    mul r5, r11, r9
-    add.w r3, r3, r5
-    mul r5, r10, r6
-    add.w r3, r3, r5
-    ldr r5, [r0, #16]                   /* memory */
-    str r8, [sp, #48]                   /* spill */
-    mul r1, r5, r4
-    add.w r1, r3, r1
-    mul r3, r8, r7
-    ldr r8, [r2, #40]                   /* memory */
-    str lr, [sp, #44]                   /* clear */
-    .cfi_offset 14, 44
-    str r1, [sp, #44]                   /* spill */
-    .cfi_restore 14
-    add.w r1, r8, r3
-    mul r3, r11, r12
-    add.w r1, r1, r3
-    mul r3, r10, r9
-    add.w r1, r1, r3
-    mul r3, r5, r6
-    add.w r1, r1, r3
-    ldr r3, [r0, #20]                   /* memory */
-    str r11, [sp, #56]                  /* spill */
-    mul r8, r3, r4
-    add.w r1, r1, r8
-    mul r8, r11, r7
-    ldr r11, [r2, #48]                  /* memory */
-    str lr, [sp, #52]                   /* clear */
-    .cfi_offset 14, 52
-    str r1, [sp, #52]                   /* spill */
-    .cfi_restore 14
-    add.w r1, r11, r8
-    mul r8, r10, r12
-    add.w r1, r1, r8
-    mul r8, r5, r9
-    add.w r1, r1, r8
-    mul r8, r3, r6
-    add.w r1, r1, r8
-    ldr r8, [r0, #24]                   /* memory */
-    str r10, [sp, #64]                  /* spill */
-    mul r11, r8, r4
-    add.w r1, r1, r11
-    mul r10, r10, r7
-    ldr r11, [r2, #56]                  /* memory */
-    str lr, [sp, #60]                   /* clear */
-    .cfi_offset 14, 60
-    str r1, [sp, #60]                   /* spill */
-    .cfi_restore 14
-    add.w r1, r11, r10
-    mul r10, r5, r12
-    add.w r1, r1, r10
-    mul r10, r3, r9
-    add.w r1, r1, r10
-    mul r10, r8, r6
-    add.w r1, r1, r10
-    ldr r10, [r0, #28]                  /* memory */
-    str r5, [sp, #72]                   /* spill */
-    mul r11, r10, r4
-    add.w r1, r1, r11
-    mul r5, r5, r7
-    ldr r11, [r2, #64]                  /* memory */
-    str lr, [sp, #68]                   /* clear */
-    .cfi_offset 14, 68
-    str r1, [sp, #68]                   /* spill */
-    .cfi_restore 14
-    add.w r1, r11, r5
-    mul r5, r3, r12
-    add.w r1, r1, r5
-    mul r5, r8, r9
-    add.w r1, r1, r5
-    mul r5, r10, r6
-    add.w r1, r1, r5
-    ldr r5, [r0, #36]                   /* memory */
-    ldr r11, [r0, #32]                  /* memory */
-    nop                                 /* clear */
-    mul r0, r11, r4
-    add.w r0, r1, r0
-    str lr, [sp, #76]                   /* clear */
-    .cfi_offset 14, 76
-    str r0, [sp, #76]                   /* spill */
-    .cfi_restore 14
-    mul r0, r3, r7
-    ldr r1, [r2, #72]                   /* memory */
-    add.w r0, r1, r0
-    mul r1, r8, r12
-    add.w r0, r0, r1
-    mul r1, r10, r9
-    add.w r0, r0, r1
-    mul r1, r11, r6
-    add.w r0, r0, r1
-    mul r1, r5, r4
-    add.w r0, r0, r1
-    mul r1, r8, r7
-    ldr r4, [r2, #80]                   /* memory */
-    nop                                 /* clear */
-    add.w r1, r4, r1
-    mul r4, r10, r12
-    add.w r1, r1, r4
-    mul r4, r11, r9
-    add.w r1, r1, r4
-    mul r4, r5, r6
-    add.w r1, r1, r4
-    mul r4, r10, r7
-    ldr r6, [r2, #88]                   /* memory */
-    nop                                 /* clear */
-    add.w r4, r6, r4
-    mul r6, r11, r12
-    add.w r4, r4, r6
-    mul r6, r5, r9
-    add.w r4, r4, r6
-    mul r6, r11, r7
-    ldr r9, [r2, #96]                   /* memory */
-    str lr, [sp, #88]                   /* clear */
-    .cfi_offset 14, 88
-    str r4, [sp, #88]                   /* spill */
-    .cfi_restore 14
-    add.w r4, r9, r6
-    ldr r6, [r2, #104]                  /* memory */
-    ldr r9, [sp, #28]                   /* spill */
-    str r1, [sp, #28]                   /* spill */
-    mul r1, r5, r12
-    ldr r12, [sp, #40]                  /* spill */
-    str lr, [sp, #92]                   /* clear */
-    .cfi_offset 14, 92
-    str r0, [sp, #92]                   /* spill */
-    .cfi_restore 14
-    add.w r0, r4, r1
-    ldr r1, [r12, #4]                   /* memory */
-    ldr r4, [sp, #36]                   /* spill */
-    str lr, [sp, #84]                   /* clear */
-    .cfi_offset 14, 84
-    str r0, [sp, #84]                   /* spill */
-    .cfi_restore 14
-    mul r0, r5, r7
-    add.w r0, r6, r0
-    ldr r6, [r12, #12]                  /* memory */
-    ldr r7, [sp, #24]                   /* spill */
-    str lr, [sp, #80]                   /* clear */
-    .cfi_offset 14, 80
-    str r0, [sp, #80]                   /* spill */
-    .cfi_restore 14
-    mul r0, r4, r1
-    sub.w r0, r9, r0
-    ldr r9, [sp, #48]                   /* spill */
-    str lr, [r2, #0]                    /* clear */
-    str r0, [r2, #0]                    /* memory */
-    mul r0, r4, r6
-    sub.w r0, r7, r0
-    ldr r7, [r12, #20]                  /* memory */
-    str r5, [sp, #24]                   /* spill */
-    mul r5, r9, r1
-    sub.w r0, r0, r5
-    ldr r5, [sp, #20]                   /* spill */
-    str lr, [r2, #8]                    /* clear */
-    str r0, [r2, #8]                    /* memory */
-    mul r0, r4, r7
-    sub.w r0, r5, r0
-    mul r5, r9, r6
-    sub.w r0, r0, r5
-    ldr r5, [sp, #56]                   /* spill */
-    str r11, [sp, #20]                  /* spill */
-    mul r11, r5, r1
-    sub.w r0, r0, r11
-    ldr r11, [r12, #28]                 /* memory */
-    str lr, [r2, #16]                   /* clear */
-    str r0, [r2, #16]                   /* memory */
-    str r10, [sp, #96]                  /* spill */
-    mul r0, r4, r11
-    ldr r10, [r12, #36]                 /* memory */
-    ldr r12, [sp, #32]                  /* spill */
-    str r8, [sp, #32]                   /* spill */
-    sub.w r0, r12, r0
-    mul r8, r9, r7
-    sub.w r0, r0, r8
-    mul r8, r5, r6
-    sub.w r0, r0, r8
-    ldr r8, [sp, #64]                   /* spill */
-    mul r12, r8, r1
-    sub.w r0, r0, r12
-    ldr r12, [sp, #44]                  /* spill */
-    str lr, [r2, #24]                   /* clear */
-    str r0, [r2, #24]                   /* memory */
-    mul r0, r4, r10
-    sub.w r0, r12, r0
-    mul r4, r9, r11
-    sub.w r0, r0, r4
-    mul r4, r5, r7
-    sub.w r0, r0, r4
-    mul r4, r8, r6
-    sub.w r0, r0, r4
-    ldr r4, [sp, #72]                   /* spill */
-    mul r12, r4, r1
-    sub.w r0, r0, r12
-    ldr r12, [sp, #52]                  /* spill */
-    str lr, [r2, #32]                   /* clear */
-    str r0, [r2, #32]                   /* memory */
-    mul r0, r9, r10
-    sub.w r0, r12, r0
-    mul r9, r5, r11
-    sub.w r0, r0, r9
-    mul r9, r8, r7
-    sub.w r0, r0, r9
-    mul r9, r4, r6
-    sub.w r0, r0, r9
-    mul r9, r3, r1
-    sub.w r0, r0, r9
-    mul r5, r5, r10
-    ldr r9, [sp, #60]                   /* spill */
-    ldr r12, [sp, #32]                  /* spill */
-    str lr, [r2, #40]                   /* clear */
-    str r0, [r2, #40]                   /* memory */
-    sub.w r0, r9, r5
-    mul r5, r8, r11
-    sub.w r0, r0, r5
-    mul r5, r4, r7
-    sub.w r0, r0, r5
-    mul r5, r3, r6
-    sub.w r0, r0, r5
-    mul r5, r12, r1
-    sub.w r0, r0, r5
-    mul r5, r8, r10
-    ldr r8, [sp, #68]                   /* spill */
-    ldr r9, [sp, #96]                   /* spill */
-    str lr, [r2, #48]                   /* clear */
-    str r0, [r2, #48]                   /* memory */
-    sub.w r0, r8, r5
-    mul r5, r4, r11
-    sub.w r0, r0, r5
-    mul r5, r3, r7
-    sub.w r0, r0, r5
-    mul r5, r12, r6
-    sub.w r0, r0, r5
-    mul r5, r9, r1
-    sub.w r0, r0, r5
-    mul r4, r4, r10
-    ldr r5, [sp, #76]                   /* spill */
-    ldr r8, [sp, #20]                   /* spill */
-    str lr, [r2, #56]                   /* clear */
-    str r0, [r2, #56]                   /* memory */
-    sub.w r0, r5, r4
-    mul r4, r3, r11
-    sub.w r0, r0, r4
-    mul r4, r12, r7
-    sub.w r0, r0, r4
-    mul r4, r9, r6
-    sub.w r0, r0, r4
-    mul r4, r8, r1
-    sub.w r0, r0, r4
-    mul r3, r3, r10
-    ldr r4, [sp, #92]                   /* spill */
-    ldr r5, [sp, #24]                   /* spill */
-    str lr, [r2, #64]                   /* clear */
-    str r0, [r2, #64]                   /* memory */
-    sub.w r0, r4, r3
-    mul r3, r12, r11
-    sub.w r0, r0, r3
-    mul r3, r9, r7
-    sub.w r0, r0, r3
-    mul r3, r8, r6
-    sub.w r0, r0, r3
-    mul r1, r5, r1
-    sub.w r0, r0, r1
-    ldr r1, [sp, #28]                   /* spill */
-    ldr r3, [sp, #88]                   /* spill */
-    ldr r4, [sp, #84]                   /* spill */
-    str lr, [r2, #72]                   /* clear */
-    str r0, [r2, #72]                   /* memory */
-    mul r0, r12, r10
-    sub.w r0, r1, r0
-    mul r1, r9, r11
-    sub.w r0, r0, r1
-    mul r1, r8, r7
-    sub.w r0, r0, r1
-    mul r1, r5, r6
-    sub.w r0, r0, r1
-    str lr, [r2, #80]                   /* clear */
-    str r0, [r2, #80]                   /* memory */
-    mul r0, r9, r10
-    sub.w r0, r3, r0
-    mul r1, r8, r11
-    sub.w r0, r0, r1
-    mul r1, r5, r7
-    sub.w r0, r0, r1
-    mul r1, r8, r10
-    sub.w r1, r4, r1
-    mul r3, r5, r11
-    sub.w r1, r1, r3
-    ldr r3, [sp, #80]                   /* spill */
-    orr.w r4, lr, lr                    /* clear */
-    ldr r4, [sp, #0]                    /* clear */
-    ldr r4, [r2, #4]                    /* memory */
-    str lr, [r2, #88]                   /* clear */
-    str r0, [r2, #88]                   /* memory */
-    mul r0, r5, r10
-    ldr r5, [r2, #12]                   /* memory */
-    str lr, [r2, #96]                   /* clear */
-    str r1, [r2, #96]                   /* memory */
-    sub.w r0, r3, r0
-    ldr r1, [r2, #20]                   /* memory */
-    str lr, [r2, #104]                  /* clear */
-    str r0, [r2, #104]                  /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    str r4, [r2, #4]                    /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    str r5, [r2, #12]                   /* memory */
-    ldr r0, [r2, #28]                   /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    str r1, [r2, #20]                   /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    str r0, [r2, #28]                   /* memory */
-    orr.w r0, lr, lr                    /* clear */
-    ldr r0, [r2, #36]                   /* memory */
-    orr.w r1, lr, lr                    /* clear */
-    ldr r1, [r2, #44]                   /* memory */
-    orr.w r3, lr, lr                    /* clear */
-    ldr r3, [r2, #52]                   /* memory */
-    orr.w r4, lr, lr                    /* clear */
-    ldr r4, [r2, #60]                   /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    str r0, [r2, #36]                   /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    str r1, [r2, #44]                   /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    str r3, [r2, #52]                   /* memory */
-    orr.w r0, lr, lr                    /* clear */
-    ldr r0, [r2, #68]                   /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    str r4, [r2, #60]                   /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    str r0, [r2, #68]                   /* memory */
-    orr.w r0, lr, lr                    /* clear */
-    ldr r0, [r2, #76]                   /* memory */
-    orr.w r1, lr, lr                    /* clear */
-    ldr r1, [r2, #84]                   /* memory */
-    orr.w r3, lr, lr                    /* clear */
-    ldr r3, [r2, #92]                   /* memory */
-    orr.w r4, lr, lr                    /* clear */
-    ldr r4, [r2, #100]                  /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    str r0, [r2, #76]                   /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    str r1, [r2, #84]                   /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    str r3, [r2, #92]                   /* memory */
-    orr.w r0, lr, lr                    /* clear */
-    ldr r0, [r2, #108]                  /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    str r4, [r2, #100]                  /* memory */
-    str r0, [r2, #108]                  /* memory */
-    bx lr                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .cfi_endproc
-    .size duo_add_half.7, . - duo_add_half.7
-    duo_record duo_add_half.7, "routine"
-
-/* duo_poly1305_hash_batch(independent inout state: [arith32; 10], independent powers: [[arith32; 10]; 4], public blocks: [u128; 4]), 43 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 7363 modelled cycles, 396 stack bytes, 7168 code bytes
- * interrupts wait for at most 979 modelled cycles
- * 6896 instructions run: 3756 logic, 1233 clear, 1057 memory, 626 spill, 224 control
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_poly1305_hash, "0x20000006", %progbits, unique, 9
-    .balign 4
-    .globl duo_poly1305_hash_batch
-    .type duo_poly1305_hash_batch, %function
-duo_poly1305_hash_batch:
-    .cfi_startproc
-    DUO_LANDING_PAD
-    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_poly1305.duo:20 */
-    .cfi_def_cfa_offset 52
-    .cfi_offset 14, -4
-    .cfi_offset 4, -36
-    .cfi_offset 5, -32
-    .cfi_offset 6, -28
-    .cfi_offset 7, -24
-    .cfi_offset 8, -20
-    .cfi_offset 9, -16
-    .cfi_offset 10, -12
-    .cfi_offset 11, -8
-    sub.w sp, sp, #344                  /* control */
-    .cfi_def_cfa_offset 396
-    add.w r12, sp, #0                   /* control */
-    mov.w lr, #6                        /* control */
-.Lduo_poly1305_hash_batch_enter:
-    str lr, [r12, #0]                   /* clear */
-    str lr, [r12, #4]                   /* clear */
-    str lr, [r12, #8]                   /* clear */
-    str lr, [r12, #12]                  /* clear */
-    str lr, [r12, #16]                  /* clear */
-    str lr, [r12, #20]                  /* clear */
-    str lr, [r12, #24]                  /* clear */
-    str lr, [r12, #28]                  /* clear */
-    str lr, [r12, #32]                  /* clear */
-    str lr, [r12, #36]                  /* clear */
-    str lr, [r12, #40]                  /* clear */
-    str lr, [r12, #44]                  /* clear */
-    str lr, [r12, #48]                  /* clear */
-    str lr, [r12, #52]                  /* clear */
-    str lr, [r12, #56]                  /* clear */
-    add.w r12, r12, #60                 /* control */
-    subs.w lr, lr, #1                   /* control */
-    bne.w .Lduo_poly1305_hash_batch_enter /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    mrs lr, primask                     /* control */
-    cpsid i                             /* control */
-    str lr, [sp, #4]                    /* control */
-    ldm.w sp, {r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    ldr r12, [r2, #0]                   /* memory columns.duo:99 */
-    ldr r4, [r2, #4]                    /* memory */
-    ldr r5, [r2, #8]                    /* memory */
-    ldr r6, [r2, #12]                   /* memory */
-    str r0, [sp, #152]                  /* spill */
-    str r3, [sp, #156]                  /* spill */
-    str r1, [sp, #160]                  /* spill */
-    str r2, [sp, #164]                  /* spill */
-    mov r0, r12                         /* spill */
-    mov r2, r4                          /* spill */
-    mov r3, r5                          /* spill */
-    mov r12, r6                         /* spill */
-    add.w r1, sp, #320                  /* control */
-    bl duo_load.1                       /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr r2, [sp, #152]                  /* spill columns.duo:100 */
-    ldr r0, [r2, #0]                    /* memory */
-    ldr lr, [sp, #156]                  /* spill */
-    ldr r1, [sp, #320]                  /* memory */
-    ldr r3, [lr, #0]                    /* memory */
-    ldr r4, [r2, #4]                    /* memory */
-    str r3, [r2, #4]                    /* memory */
-    add.w r0, r0, r1
-    add.w r0, r0, r3
-    sub.w r0, r0, r4
-    ldr r1, [r2, #8]                    /* memory */
-    ldr r3, [sp, #324]                  /* memory */
-    ldr r4, [lr, #4]                    /* memory */
-    ldr r5, [r2, #12]                   /* memory */
-    str r4, [r2, #12]                   /* memory */
-    add.w r1, r1, r3
-    str r0, [r2, #0]                    /* memory */
-    add.w r0, r1, r4
-    sub.w r0, r0, r5
-    str r0, [r2, #8]                    /* memory */
-    ldr r0, [r2, #16]                   /* memory */
-    ldr r3, [sp, #328]                  /* memory */
-    ldr r5, [lr, #8]                    /* memory */
-    ldr r6, [r2, #20]                   /* memory */
-    str r5, [r2, #20]                   /* memory */
-    add.w r0, r0, r3
-    add.w r0, r0, r5
-    sub.w r0, r0, r6
-    ldr r1, [r2, #24]                   /* memory */
-    ldr r3, [sp, #332]                  /* memory */
-    ldr r4, [lr, #12]                   /* memory */
-    ldr r5, [r2, #28]                   /* memory */
-    str r4, [r2, #28]                   /* memory */
-    add.w r1, r1, r3
-    str r0, [r2, #16]                   /* memory */
-    add.w r0, r1, r4
-    sub.w r0, r0, r5
-    str r0, [r2, #24]                   /* memory */
-    ldr r0, [r2, #32]                   /* memory */
-    ldr r3, [sp, #336]                  /* memory */
-    ldr r5, [lr, #16]                   /* memory */
-    ldr r6, [r2, #36]                   /* memory */
-    str r5, [r2, #36]                   /* memory */
-    add.w r0, r0, r3
-    add.w r0, r0, r5
-    sub.w r0, r0, r6
-    ldr r1, [r2, #40]                   /* memory */
-    ldr r3, [sp, #340]                  /* memory */
-    ldr r4, [lr, #20]                   /* memory */
-    ldr r5, [r2, #44]                   /* memory */
-    str r4, [r2, #44]                   /* memory */
-    add.w r1, r1, r3
-    str r0, [r2, #32]                   /* memory */
-    add.w r0, r1, r4
-    sub.w r0, r0, r5
-    str r0, [r2, #40]                   /* memory */
-    ldr r0, [r2, #48]                   /* memory */
-    ldr r3, [sp, #344]                  /* memory */
-    ldr r5, [lr, #24]                   /* memory */
-    ldr r6, [r2, #52]                   /* memory */
-    str r5, [r2, #52]                   /* memory */
-    add.w r0, r0, r3
-    add.w r0, r0, r5
-    sub.w r0, r0, r6
-    ldr r1, [r2, #56]                   /* memory */
-    ldr r3, [sp, #348]                  /* memory */
-    ldr r4, [lr, #28]                   /* memory */
-    ldr r5, [r2, #60]                   /* memory */
-    str r4, [r2, #60]                   /* memory */
-    add.w r1, r1, r3
-    str r0, [r2, #48]                   /* memory */
-    add.w r0, r1, r4
-    sub.w r0, r0, r5
-    str r0, [r2, #56]                   /* memory */
-    ldr r0, [r2, #64]                   /* memory */
-    ldr r3, [sp, #352]                  /* memory */
-    ldr r5, [lr, #32]                   /* memory */
-    ldr r6, [r2, #68]                   /* memory */
-    str r5, [r2, #68]                   /* memory */
-    add.w r0, r0, r3
-    add.w r0, r0, r5
-    sub.w r0, r0, r6
-    ldr r1, [r2, #72]                   /* memory */
-    ldr r3, [sp, #356]                  /* memory */
-    ldr r4, [lr, #36]                   /* memory */
-    ldr r5, [r2, #76]                   /* memory */
-    str r4, [r2, #76]                   /* memory */
-    add.w r1, r1, r3
-    str r0, [r2, #64]                   /* memory */
-    add.w r0, r1, r4
-    sub.w r0, r0, r5
-    str r0, [r2, #72]                   /* memory */
-    ldr r0, [sp, #160]                  /* spill columns.duo:101 */
-    add.w r3, r0, #240                  /* control */
-    add.w r1, lr, #40                   /* control */
-    mov r0, r1                          /* spill */
-    add.w r1, sp, #168                  /* control */
-    bl duo_multiply.3                   /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #164]                  /* spill columns.duo:103 */
-    ldr r0, [lr, #16]                   /* memory */
-    ldr r2, [lr, #20]                   /* memory */
-    ldr r3, [lr, #24]                   /* memory */
-    ldr r12, [lr, #28]                  /* memory */
-    add.w r1, sp, #320                  /* control */
-    bl duo_load.1                       /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #160]                  /* spill columns.duo:68 */
-    nop                                 /* clear */
-    add.w r1, lr, #160                  /* control */
-    add.w r2, sp, #168                  /* control */
-    add.w r0, sp, #320                  /* control */
-    bl duo_add_half.7                   /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #160]                  /* spill */
-    add.w r1, lr, #200                  /* control */
-    add.w r2, sp, #208                  /* control */
-    add.w r0, sp, #320                  /* control */
-    bl duo_add_half.7                   /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #164]                  /* spill columns.duo:103 */
-    ldr r0, [lr, #32]                   /* memory */
-    ldr r2, [lr, #36]                   /* memory */
-    ldr r3, [lr, #40]                   /* memory */
-    ldr r12, [lr, #44]                  /* memory */
-    add.w r1, sp, #320                  /* control */
-    bl duo_load.1                       /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #160]                  /* spill columns.duo:68 */
-    add.w r1, lr, #80                   /* control */
-    add.w r2, sp, #168                  /* control */
-    add.w r0, sp, #320                  /* control */
-    mov r7, lr                          /* clear */
-    mov r8, lr                          /* clear */
-    mov r9, lr                          /* clear */
-    mov r10, lr                         /* clear */
-    mov r11, lr                         /* clear */
-    mov r12, lr                         /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    ldr r3, [sp, #4]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    msr primask, r3                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r3, [sp, #0]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    bl duo_add_half.7                   /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #160]                  /* spill */
-    nop                                 /* clear */
-    add.w r1, lr, #120                  /* control */
-    add.w r2, sp, #208                  /* control */
-    add.w r0, sp, #320                  /* control */
-    bl duo_add_half.7                   /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #164]                  /* spill columns.duo:103 */
-    ldr r0, [lr, #48]                   /* memory */
-    ldr r2, [lr, #52]                   /* memory */
-    ldr r3, [lr, #56]                   /* memory */
-    ldr r12, [lr, #60]                  /* memory */
-    add.w r1, sp, #320                  /* control */
-    bl duo_load.1                       /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    add.w r2, sp, #168                  /* control */
-    add.w r0, sp, #320                  /* control */
-    ldr r1, [sp, #160]                  /* spill */
-    mov r7, lr                          /* clear */
-    mov r8, lr                          /* clear */
-    mov r9, lr                          /* clear */
-    mov r10, lr                         /* clear */
-    mov r11, lr                         /* clear */
-    mov r12, lr                         /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    ldr r3, [sp, #4]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    msr primask, r3                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r3, [sp, #0]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    bl duo_add_half.7                   /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr r1, [sp, #160]                  /* spill columns.duo:68 */
-    nop                                 /* clear */
-    add.w r1, r1, #40                   /* control */
-    add.w r2, sp, #208                  /* control */
-    add.w r0, sp, #320                  /* control */
-    bl duo_add_half.7                   /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #156]                  /* spill */
-    add.w r0, lr, #116                  /* control */
-    add.w r1, sp, #168                  /* control */
-    mov r6, lr                          /* clear */
-    mov r7, lr                          /* clear */
-    mov r8, lr                          /* clear */
-    mov r9, lr                          /* clear */
-    mov r10, lr                         /* clear */
-    mov r11, lr                         /* clear */
-    mov r12, lr                         /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    ldr r3, [sp, #4]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    msr primask, r3                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r3, [sp, #0]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    bl duo_carry.5                      /* control */
-    DUO_LANDING_PAD
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr r0, [sp, #168]                  /* memory columns.duo:107 */
-    ldr lr, [sp, #156]                  /* spill */
-    ldr r2, [sp, #152]                  /* spill */
-    ldr r1, [lr, #132]                  /* memory */
-    str r1, [r2, #4]                    /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    add.w r0, r0, r1
-    ldr r1, [sp, #172]                  /* memory */
-    ldr r3, [sp, #176]                  /* memory */
-    ldr r4, [lr, #136]                  /* memory */
-    str r4, [r2, #12]                   /* memory */
-    sub.w r0, r0, r1
-    str r0, [r2, #0]                    /* memory */
-    add.w r0, r3, r4
-    ldr r1, [sp, #180]                  /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    ldr r3, [sp, #184]                  /* memory */
-    ldr r4, [lr, #140]                  /* memory */
-    str r4, [r2, #20]                   /* memory */
-    add.w r3, r3, r4
-    sub.w r0, r0, r1
-    str r0, [r2, #8]                    /* memory */
-    ldr r0, [sp, #188]                  /* memory */
-    ldr r1, [sp, #192]                  /* memory */
-    ldr r4, [lr, #144]                  /* memory */
-    str r4, [r2, #28]                   /* memory */
-    sub.w r0, r3, r0
-    str r0, [r2, #16]                   /* memory */
-    add.w r0, r1, r4
-    ldr r3, [sp, #196]                  /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    ldr r1, [sp, #200]                  /* memory */
-    ldr r4, [lr, #148]                  /* memory */
-    str r4, [r2, #36]                   /* memory */
-    add.w r1, r1, r4
-    sub.w r0, r0, r3
-    str r0, [r2, #24]                   /* memory */
-    ldr r0, [sp, #204]                  /* memory */
-    ldr r3, [sp, #208]                  /* memory */
-    ldr r4, [lr, #152]                  /* memory */
-    str r4, [r2, #44]                   /* memory */
-    sub.w r0, r1, r0
-    str r0, [r2, #32]                   /* memory */
-    add.w r0, r3, r4
-    ldr r1, [sp, #212]                  /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    ldr r3, [sp, #216]                  /* memory */
-    ldr r4, [lr, #156]                  /* memory */
-    str r4, [r2, #52]                   /* memory */
-    add.w r3, r3, r4
-    sub.w r0, r0, r1
-    str r0, [r2, #40]                   /* memory */
-    ldr r0, [sp, #220]                  /* memory */
-    ldr r1, [sp, #224]                  /* memory */
-    ldr r4, [lr, #160]                  /* memory */
-    str r4, [r2, #60]                   /* memory */
-    sub.w r0, r3, r0
-    str r0, [r2, #48]                   /* memory */
-    add.w r0, r1, r4
-    ldr r3, [sp, #228]                  /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    ldr r1, [sp, #232]                  /* memory */
-    ldr r4, [lr, #164]                  /* memory */
-    str r4, [r2, #68]                   /* memory */
-    add.w r1, r1, r4
-    sub.w r0, r0, r3
-    str r0, [r2, #56]                   /* memory */
-    ldr r0, [sp, #236]                  /* memory */
-    ldr r3, [sp, #240]                  /* memory */
-    ldr r4, [lr, #168]                  /* memory */
-    str r4, [r2, #76]                   /* memory */
-    sub.w r0, r1, r0
-    str r0, [r2, #64]                   /* memory */
-    add.w r0, r3, r4
-    ldr r1, [sp, #244]                  /* memory */
-    sub.w r0, r0, r1
-    str r0, [r2, #72]                   /* memory */
-    str lr, [sp, #8]                    /* clear duo_poly1305.duo:20 */
-    str lr, [sp, #12]                   /* clear */
-    str lr, [sp, #16]                   /* clear */
-    str lr, [sp, #20]                   /* clear */
-    str lr, [sp, #24]                   /* clear */
-    str lr, [sp, #28]                   /* clear */
-    str lr, [sp, #32]                   /* clear */
-    str lr, [sp, #36]                   /* clear */
-    str lr, [sp, #40]                   /* clear */
-    str lr, [sp, #44]                   /* clear */
-    str lr, [sp, #48]                   /* clear */
-    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    msr primask, r1                     /* control */
-    str lr, [sp, #52]                   /* clear */
-    str lr, [sp, #56]                   /* clear */
-    add.w r12, sp, #60                  /* control */
-    mov.w lr, #5                        /* control */
-.Lduo_poly1305_hash_batch_leave:
-    str lr, [r12, #0]                   /* clear */
-    str lr, [r12, #4]                   /* clear */
-    str lr, [r12, #8]                   /* clear */
-    str lr, [r12, #12]                  /* clear */
-    str lr, [r12, #16]                  /* clear */
-    str lr, [r12, #20]                  /* clear */
-    str lr, [r12, #24]                  /* clear */
-    str lr, [r12, #28]                  /* clear */
-    str lr, [r12, #32]                  /* clear */
-    str lr, [r12, #36]                  /* clear */
-    str lr, [r12, #40]                  /* clear */
-    str lr, [r12, #44]                  /* clear */
-    str lr, [r12, #48]                  /* clear */
-    str lr, [r12, #52]                  /* clear */
-    str lr, [r12, #56]                  /* clear */
-    add.w r12, r12, #60                 /* control */
-    subs.w lr, lr, #1                   /* control */
-    bne.w .Lduo_poly1305_hash_batch_leave /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    add.w sp, sp, #360                  /* control */
-    .cfi_def_cfa_offset 36
-    pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .cfi_endproc
-    .size duo_poly1305_hash_batch, . - duo_poly1305_hash_batch
-    duo_record duo_poly1305_hash_batch, "duo_poly1305_hash_batch(independent inout state: [arith32; 10], independent powers: [[arith32; 10]; 4], public blocks: [u128; 4]), 43 random words, answers b329a49170e565fe"
-
-    .section .text.duo_poly1305_hash, "0x20000006", %progbits, unique, 10
-    .balign 4
-    .type duo_copy.9, %function
-duo_copy.9:
-    .cfi_startproc
-    mov.w r3, #10                       /* control */
-.Lduo_copy.9_1:
-    ldr r4, [r0, #0]                    /* memory columns.duo:77 */
-    ldr r5, [r1, #0]                    /* memory */
-    orr.w r12, lr, lr                   /* clear */
-    ldr r12, [r0, #4]                   /* memory */
-    orr.w r6, lr, lr                    /* clear */
-    ldr r6, [r1, #4]                    /* memory */
-    str r6, [r2, #4]                    /* memory */
-    add.w r4, r4, r5
-    sub.w r4, r4, r12
-    add.w r4, r4, r6
-    sub.w r4, r4, r5
-    str lr, [sp, #0]                    /* clear */
-    .cfi_offset 14, 0
-    str r4, [r2, #0]                    /* memory */
-    add.w r0, r0, #8                    /* control */
-    add.w r2, r2, #8                    /* control */
-    add.w r1, r1, #8                    /* control */
-    subs.w r3, r3, #1                   /* control */
-    bne.w .Lduo_copy.9_1                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    bx lr                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .cfi_endproc
-    .size duo_copy.9, . - duo_copy.9
-    duo_record duo_copy.9, "routine"
-
-    .section .text.duo_poly1305_hash, "0x20000006", %progbits, unique, 11
-    .balign 4
-    .type duo_add_half.10, %function
-duo_add_half.10:
-    .cfi_startproc
-    ldr r3, [r0, #0]                    /* memory columns.duo:64 */
-    ldr r4, [r1, #0]                    /* memory */
-    ldr r5, [r2, #0]                    /* memory */
-    ldr r6, [r1, #8]                    /* memory */
-    ldr r7, [r2, #8]                    /* memory */
-    ldr r8, [r0, #8]                    /* memory */
-    ldr r9, [r1, #16]                   /* memory */
-    ldr r10, [r2, #16]                  /* memory */
-    nop                                 /* clear */
-    mul r11, r3, r4
-    add.w r5, r5, r11
-    mul r11, r3, r6
-    add.w r7, r7, r11
-    mul r11, r8, r4
-    add.w r7, r7, r11
-    mul r11, r3, r9
-    orr.w r12, lr, lr                   /* clear */
-    mul r12, r8, r6
-    add.w r10, r10, r11
-    ldr r11, [r0, #16]                  /* memory */
-    str lr, [sp, #24]                   /* clear */
-    .cfi_offset 14, 24
-    str r7, [sp, #24]                   /* spill */
-    .cfi_restore 14
-    add.w r7, r10, r12
-    mul r10, r11, r4
-    ldr r12, [r1, #24]                  /* memory */
-    str lr, [sp, #28]                   /* clear */
-    .cfi_offset 14, 28
-    str r5, [sp, #28]                   /* spill */
-    .cfi_restore 14
-    add.w r5, r7, r10
-    ldr r7, [r2, #24]                   /* memory */
-    ldr r10, [r0, #24]                  /* memory */
-    str r5, [sp, #20]                   /* spill */
-    mul r5, r3, r12
-    add.w r5, r7, r5
-    mul r7, r8, r9
-    add.w r5, r5, r7
-    mul r7, r11, r6
-    add.w r5, r5, r7
-    mul r7, r10, r4
-    add.w r5, r5, r7
-    ldr r7, [r1, #32]                   /* memory */
-    str lr, [sp, #32]                   /* clear */
-    .cfi_offset 14, 32
-    str r5, [sp, #32]                   /* spill */
-    .cfi_restore 14
-    str r3, [sp, #36]                   /* spill */
-    mul r3, r3, r7
-    ldr r5, [r2, #32]                   /* memory */
-    str r1, [sp, #40]                   /* spill */
-    add.w r3, r5, r3
-    mul r5, r8, r12
-    add.w r3, r3, r5
-    mul r5, r11, r9
-    add.w r3, r3, r5
-    mul r5, r10, r6
-    add.w r3, r3, r5
-    ldr r5, [r0, #32]                   /* memory */
-    str lr, [sp, #48]                   /* clear */
-    .cfi_offset 14, 48
-    str r8, [sp, #48]                   /* spill */
-    .cfi_restore 14
-    mul r1, r5, r4
-    add.w r1, r3, r1
-    mul r3, r8, r7
-    ldr r8, [r2, #40]                   /* memory */
-    str r1, [sp, #44]                   /* spill */
-    add.w r1, r8, r3
-    mul r3, r11, r12
-    add.w r1, r1, r3
-    mul r3, r10, r9
-    add.w r1, r1, r3
-    mul r3, r5, r6
-    add.w r1, r1, r3
-    ldr r3, [r0, #40]                   /* memory */
-    str lr, [sp, #56]                   /* clear */
-    .cfi_offset 14, 56
-    str r11, [sp, #56]                  /* spill */
-    .cfi_restore 14
-    mul r8, r3, r4
-    add.w r1, r1, r8
-    mul r8, r11, r7
-    ldr r11, [r2, #48]                  /* memory */
-    str r1, [sp, #52]                   /* spill */
-    add.w r1, r11, r8
-    mul r8, r10, r12
-    add.w r1, r1, r8
-    mul r8, r5, r9
-    add.w r1, r1, r8
-    mul r8, r3, r6
-    add.w r1, r1, r8
-    ldr r8, [r0, #48]                   /* memory */
-    str r10, [sp, #64]                  /* spill */
-    mul r11, r8, r4
-    add.w r1, r1, r11
-    mul r10, r10, r7
-    ldr r11, [r2, #56]                  /* memory */
-    str r1, [sp, #60]                   /* spill */
-    add.w r1, r11, r10
-    mul r10, r5, r12
-    add.w r1, r1, r10
-    mul r10, r3, r9
-    add.w r1, r1, r10
-    mul r10, r8, r6
-    add.w r1, r1, r10
-    ldr r10, [r0, #56]                  /* memory */
-    str lr, [sp, #72]                   /* clear */
-    .cfi_offset 14, 72
-    str r5, [sp, #72]                   /* spill */
-    .cfi_restore 14
-    mul r11, r10, r4
-    add.w r1, r1, r11
-    mul r5, r5, r7
-    ldr r11, [r2, #64]                  /* memory */
-    str r1, [sp, #68]                   /* spill */
-    add.w r1, r11, r5
-    mul r5, r3, r12
-    add.w r1, r1, r5
-    mul r5, r8, r9
-    add.w r1, r1, r5
-    mul r5, r10, r6
-    add.w r1, r1, r5
-    ldr r5, [r0, #64]                   /* memory */
-    str r0, [sp, #80]                   /* spill */
-    mul r11, r5, r4
-    add.w r1, r1, r11
-    ldr r11, [r0, #72]                  /* memory */
-    str r4, [sp, #84]                   /* spill */
-    mul r0, r3, r7
-    str lr, [sp, #76]                   /* clear */
-    .cfi_offset 14, 76
-    str r1, [sp, #76]                   /* spill */
-    .cfi_restore 14
-    mul r1, r11, r4
-    ldr r4, [r2, #72]                   /* memory */
-    str r6, [sp, #88]                   /* spill */
-    add.w r0, r4, r0
-    mul r4, r8, r12
-    add.w r0, r0, r4
-    mul r4, r10, r9
-    add.w r0, r0, r4
-    mul r4, r5, r6
-    add.w r0, r0, r4
-    add.w r0, r0, r1
-    mul r1, r8, r7
-    ldr r4, [r2, #80]                   /* memory */
-    str r9, [sp, #92]                   /* spill */
-    add.w r1, r4, r1
-    mul r4, r10, r12
-    add.w r1, r1, r4
-    mul r4, r5, r9
-    add.w r1, r1, r4
-    mul r4, r11, r6
-    ldr r6, [r2, #88]                   /* memory */
-    str r7, [sp, #96]                   /* spill */
-    add.w r1, r1, r4
-    mul r4, r10, r7
-    add.w r4, r6, r4
-    mul r6, r5, r12
-    add.w r4, r4, r6
-    mul r6, r11, r9
-    ldr r9, [r2, #96]                   /* memory */
-    str r2, [sp, #104]                  /* spill */
-    add.w r4, r4, r6
-    ldr r6, [r2, #104]                  /* memory */
-    str r12, [sp, #100]                 /* spill */
-    mul r2, r5, r7
-    add.w r2, r9, r2
-    mul r9, r11, r12
-    ldr r12, [sp, #40]                  /* spill */
-    str lr, [sp, #116]                  /* clear */
-    .cfi_offset 14, 116
-    str r4, [sp, #116]                  /* spill */
-    .cfi_restore 14
-    add.w r2, r2, r9
-    ldr r4, [r12, #4]                   /* memory */
-    str lr, [sp, #112]                  /* clear */
-    .cfi_offset 14, 112
-    str r2, [sp, #112]                  /* spill */
-    .cfi_restore 14
-    mul r2, r11, r7
-    ldr r7, [sp, #36]                   /* spill */
-    ldr r9, [sp, #28]                   /* spill */
-    str r11, [sp, #124]                 /* spill */
-    add.w r2, r6, r2
-    mul r6, r7, r4
-    sub.w r6, r9, r6
-    ldr r9, [r12, #12]                  /* memory */
-    ldr r11, [sp, #24]                  /* spill */
-    str lr, [sp, #108]                  /* clear */
-    .cfi_offset 14, 108
-    str r2, [sp, #108]                  /* spill */
-    .cfi_restore 14
-    str r6, [sp, #28]                   /* spill */
-    mul r2, r7, r9
-    sub.w r2, r11, r2
-    ldr r6, [sp, #48]                   /* spill */
-    ldr r11, [r12, #20]                 /* memory */
-    str r1, [sp, #24]                   /* spill */
-    mul r1, r6, r4
-    sub.w r1, r2, r1
-    ldr r2, [sp, #20]                   /* spill */
-    str lr, [sp, #120]                  /* clear */
-    .cfi_offset 14, 120
-    str r1, [sp, #120]                  /* spill */
-    .cfi_restore 14
-    mul r1, r7, r11
-    sub.w r1, r2, r1
-    mul r2, r6, r9
-    str r5, [sp, #132]                  /* spill */
-    sub.w r1, r1, r2
-    ldr r2, [sp, #56]                   /* spill */
-    ldr r5, [r12, #28]                  /* memory */
-    str r0, [sp, #20]                   /* spill */
-    mul r0, r2, r4
-    sub.w r0, r1, r0
-    ldr r1, [r12, #36]                  /* memory */
-    ldr r12, [sp, #32]                  /* spill */
-    str lr, [sp, #128]                  /* clear */
-    .cfi_offset 14, 128
-    str r0, [sp, #128]                  /* spill */
-    .cfi_restore 14
-    mul r0, r7, r5
-    sub.w r0, r12, r0
-    mul r12, r6, r11
-    sub.w r0, r0, r12
-    mul r12, r2, r9
-    sub.w r0, r0, r12
-    ldr r12, [sp, #64]                  /* spill */
-    str r10, [sp, #32]                  /* spill */
-    mul r10, r12, r4
-    sub.w r0, r0, r10
-    ldr r10, [sp, #44]                  /* spill */
-    str r0, [sp, #36]                   /* spill */
-    mul r0, r7, r1
-    sub.w r0, r10, r0
-    mul r7, r6, r5
-    sub.w r0, r0, r7
-    mul r7, r2, r11
-    sub.w r0, r0, r7
-    mul r7, r12, r9
-    sub.w r0, r0, r7
-    ldr r7, [sp, #72]                   /* spill */
-    mul r10, r7, r4
-    sub.w r0, r0, r10
-    mul r6, r6, r1
-    ldr r10, [sp, #52]                  /* spill */
-    sub.w r6, r10, r6
-    mul r10, r2, r5
-    sub.w r6, r6, r10
-    mul r10, r12, r11
-    sub.w r6, r6, r10
-    mul r10, r7, r9
-    sub.w r6, r6, r10
-    mul r10, r3, r4
-    sub.w r6, r6, r10
-    mul r2, r2, r1
-    ldr r10, [sp, #60]                  /* spill */
-    sub.w r2, r10, r2
-    mul r10, r12, r5
-    sub.w r2, r2, r10
-    mul r10, r7, r11
-    sub.w r2, r2, r10
-    mul r10, r3, r9
-    sub.w r2, r2, r10
-    mul r10, r8, r4
-    sub.w r2, r2, r10
-    mul r10, r12, r1
-    ldr r12, [sp, #68]                  /* spill */
-    str r2, [sp, #40]                   /* spill */
-    sub.w r2, r12, r10
-    mul r10, r7, r5
-    sub.w r2, r2, r10
-    mul r10, r3, r11
-    sub.w r2, r2, r10
-    mul r10, r8, r9
-    sub.w r2, r2, r10
-    ldr r10, [sp, #32]                  /* spill */
-    nop                                 /* clear */
-    mul r12, r10, r4
-    sub.w r2, r2, r12
-    mul r7, r7, r1
-    ldr r12, [sp, #76]                  /* spill */
-    str r2, [sp, #44]                   /* spill */
-    sub.w r2, r12, r7
-    mul r7, r3, r5
-    sub.w r2, r2, r7
-    mul r7, r8, r11
-    sub.w r2, r2, r7
-    mul r7, r10, r9
-    sub.w r2, r2, r7
-    ldr r7, [sp, #132]                  /* spill */
-    mul r12, r7, r4
-    sub.w r2, r2, r12
-    mul r3, r3, r1
-    ldr r12, [sp, #20]                  /* spill */
-    str r2, [sp, #20]                   /* spill */
-    sub.w r2, r12, r3
-    mul r3, r8, r5
-    sub.w r2, r2, r3
-    mul r3, r10, r11
-    sub.w r2, r2, r3
-    mul r3, r7, r9
-    sub.w r2, r2, r3
-    ldr r3, [sp, #124]                  /* spill */
-    mul r12, r3, r4
-    sub.w r2, r2, r12
-    mul r8, r8, r1
-    ldr r12, [sp, #24]                  /* spill */
-    sub.w r8, r12, r8
-    mul r12, r10, r5
-    sub.w r8, r8, r12
-    mul r12, r7, r11
-    sub.w r8, r8, r12
-    mul r12, r3, r9
-    sub.w r8, r8, r12
-    mul r10, r10, r1
-    ldr r12, [sp, #116]                 /* spill */
-    sub.w r10, r12, r10
-    mul r12, r7, r5
-    sub.w r10, r10, r12
-    mul r12, r3, r11
-    sub.w r10, r10, r12
-    mul r7, r7, r1
-    ldr r12, [sp, #112]                 /* spill */
-    str r10, [sp, #48]                  /* spill */
-    sub.w r7, r12, r7
-    ldr r10, [sp, #108]                 /* spill */
-    str r8, [sp, #52]                   /* spill */
-    mul r8, r3, r5
-    sub.w r7, r7, r8
-    ldr r8, [sp, #80]                   /* spill */
-    ldr r12, [r8, #4]                   /* memory */
-    str r7, [sp, #32]                   /* spill */
-    mul r3, r3, r1
-    sub.w r3, r10, r3
-    ldr r7, [sp, #28]                   /* spill */
-    ldr r10, [sp, #120]                 /* spill */
-    str r3, [sp, #24]                   /* spill */
-    mul r3, r12, r4
-    add.w r3, r7, r3
-    mul r7, r12, r9
-    add.w r7, r10, r7
-    ldr r10, [r8, #12]                  /* memory */
-    str r3, [sp, #28]                   /* spill */
-    mul r3, r10, r4
-    add.w r3, r7, r3
-    str r3, [sp, #56]                   /* spill */
-    mul r3, r12, r11
-    ldr r7, [sp, #128]                  /* spill */
-    str r2, [sp, #60]                   /* spill */
-    add.w r2, r7, r3
-    mul r3, r10, r9
-    add.w r2, r2, r3
-    ldr r3, [r8, #20]                   /* memory */
-    mul r7, r3, r4
-    add.w r2, r2, r7
-    ldr r7, [r8, #28]                   /* memory */
-    str r2, [sp, #64]                   /* spill */
-    mul r2, r12, r5
-    ldr r8, [sp, #36]                   /* spill */
-    str r12, [sp, #68]                  /* spill */
-    add.w r2, r8, r2
-    mul r8, r10, r11
-    add.w r2, r2, r8
-    mul r8, r3, r9
-    add.w r2, r2, r8
-    mul r8, r7, r4
-    add.w r2, r2, r8
-    mul r8, r12, r1
-    add.w r0, r0, r8
-    mul r8, r10, r5
-    add.w r0, r0, r8
-    mul r8, r3, r11
-    add.w r0, r0, r8
-    mul r8, r7, r9
-    add.w r0, r0, r8
-    ldr r8, [sp, #80]                   /* spill */
-    ldr r12, [r8, #36]                  /* memory */
-    str r2, [sp, #36]                   /* spill */
-    mul r2, r12, r4
-    add.w r0, r0, r2
-    mul r2, r10, r1
-    add.w r2, r6, r2
-    mul r6, r3, r5
-    add.w r2, r2, r6
-    mul r6, r7, r11
-    add.w r2, r2, r6
-    mul r6, r12, r9
-    add.w r2, r2, r6
-    ldr r6, [r8, #44]                   /* memory */
-    str r0, [sp, #72]                   /* spill */
-    mul r0, r6, r4
-    add.w r0, r2, r0
-    str r0, [sp, #76]                   /* spill */
-    mul r0, r3, r1
-    ldr r2, [sp, #40]                   /* spill */
-    add.w r0, r2, r0
-    mul r2, r7, r5
-    add.w r0, r0, r2
-    mul r2, r12, r11
-    add.w r0, r0, r2
-    mul r2, r6, r9
-    add.w r0, r0, r2
-    ldr r2, [r8, #52]                   /* memory */
-    str r3, [sp, #40]                   /* spill */
-    mul r3, r2, r4
-    add.w r0, r0, r3
-    str r0, [sp, #108]                  /* spill */
-    mul r0, r7, r1
-    ldr r3, [sp, #44]                   /* spill */
-    nop                                 /* clear */
-    add.w r0, r3, r0
-    mul r3, r12, r5
-    add.w r0, r0, r3
-    mul r3, r6, r11
-    add.w r0, r0, r3
-    mul r3, r2, r9
-    add.w r0, r0, r3
-    ldr r3, [r8, #60]                   /* memory */
-    str r7, [sp, #44]                   /* spill */
-    mul r7, r3, r4
-    add.w r0, r0, r7
-    str r0, [sp, #112]                  /* spill */
-    mul r0, r12, r1
-    ldr r7, [sp, #20]                   /* spill */
-    str r12, [sp, #20]                  /* spill */
-    add.w r0, r7, r0
-    mul r7, r6, r5
-    add.w r0, r0, r7
-    mul r7, r2, r11
-    add.w r0, r0, r7
-    mul r7, r3, r9
-    add.w r0, r0, r7
-    ldr r7, [r8, #68]                   /* memory */
-    mul r12, r7, r4
-    add.w r0, r0, r12
-    ldr r12, [r8, #76]                  /* memory */
-    str r0, [sp, #116]                  /* spill */
-    mul r0, r6, r1
-    ldr r8, [sp, #60]                   /* spill */
-    add.w r0, r8, r0
-    mul r8, r2, r5
-    add.w r0, r0, r8
-    mul r8, r3, r11
-    add.w r0, r0, r8
-    mul r8, r7, r9
-    add.w r0, r0, r8
-    ldr r8, [sp, #52]                   /* spill */
-    mul r4, r12, r4
-    add.w r0, r0, r4
-    mul r4, r2, r1
-    add.w r4, r8, r4
-    mul r8, r3, r5
-    add.w r4, r4, r8
-    mul r8, r7, r11
-    add.w r4, r4, r8
-    mul r8, r12, r9
-    add.w r4, r4, r8
-    mul r8, r3, r1
-    ldr r9, [sp, #48]                   /* spill */
-    add.w r8, r9, r8
-    mul r9, r7, r5
-    add.w r8, r8, r9
-    mul r9, r12, r11
-    ldr r11, [sp, #32]                  /* spill */
-    str r4, [sp, #48]                   /* spill */
-    add.w r4, r8, r9
-    mul r8, r7, r1
-    add.w r8, r11, r8
-    mul r5, r12, r5
-    ldr r9, [sp, #24]                   /* spill */
-    ldr r11, [sp, #28]                  /* spill */
-    str r4, [sp, #28]                   /* spill */
-    add.w r4, r8, r5
-    ldr r5, [sp, #68]                   /* spill */
-    ldr r8, [sp, #84]                   /* spill */
-    str r4, [sp, #32]                   /* spill */
-    mul r1, r12, r1
-    add.w r1, r9, r1
-    ldr r4, [sp, #104]                  /* spill */
-    ldr r9, [sp, #88]                   /* spill */
-    str r1, [sp, #24]                   /* spill */
-    mul r1, r5, r8
-    sub.w r1, r11, r1
-    ldr r11, [sp, #56]                  /* spill */
-    str lr, [r4, #0]                    /* clear */
-    str r1, [r4, #0]                    /* memory */
-    mul r1, r5, r9
-    sub.w r1, r11, r1
-    mul r11, r10, r8
-    str r12, [sp, #52]                  /* spill */
-    sub.w r1, r1, r11
-    ldr r11, [sp, #92]                  /* spill */
-    ldr r12, [sp, #64]                  /* spill */
-    str lr, [r4, #8]                    /* clear */
-    str r1, [r4, #8]                    /* memory */
-    mul r1, r5, r11
-    sub.w r1, r12, r1
-    mul r12, r10, r9
-    sub.w r1, r1, r12
-    ldr r12, [sp, #40]                  /* spill */
-    str r0, [sp, #56]                   /* spill */
-    mul r0, r12, r8
-    str r7, [sp, #60]                   /* spill */
-    sub.w r0, r1, r0
-    ldr r1, [sp, #100]                  /* spill */
-    ldr r7, [sp, #36]                   /* spill */
-    str lr, [r4, #16]                   /* clear */
-    str r0, [r4, #16]                   /* memory */
-    mul r0, r5, r1
-    sub.w r0, r7, r0
-    mul r7, r10, r11
-    sub.w r0, r0, r7
-    mul r7, r12, r9
-    sub.w r0, r0, r7
-    ldr r7, [sp, #44]                   /* spill */
-    str r3, [sp, #36]                   /* spill */
-    mul r3, r7, r8
-    sub.w r0, r0, r3
-    ldr r3, [sp, #96]                   /* spill */
-    str lr, [r4, #24]                   /* clear */
-    str r0, [r4, #24]                   /* memory */
-    mul r0, r5, r3
-    ldr r5, [sp, #72]                   /* spill */
-    str r2, [sp, #64]                   /* spill */
-    sub.w r0, r5, r0
-    mul r2, r10, r1
-    sub.w r0, r0, r2
-    mul r2, r12, r11
-    sub.w r0, r0, r2
-    mul r2, r7, r9
-    sub.w r0, r0, r2
-    ldr r2, [sp, #20]                   /* spill */
-    mul r5, r2, r8
-    sub.w r0, r0, r5
-    ldr r5, [sp, #76]                   /* spill */
-    str lr, [r4, #32]                   /* clear */
-    str r0, [r4, #32]                   /* memory */
-    mul r0, r10, r3
-    sub.w r0, r5, r0
-    mul r5, r12, r1
-    sub.w r0, r0, r5
-    mul r5, r7, r11
-    sub.w r0, r0, r5
-    mul r5, r2, r9
-    sub.w r0, r0, r5
-    mul r5, r6, r8
-    sub.w r0, r0, r5
-    mul r5, r12, r3
-    ldr r10, [sp, #108]                 /* spill */
-    ldr r12, [sp, #64]                  /* spill */
-    str lr, [r4, #40]                   /* clear */
-    str r0, [r4, #40]                   /* memory */
-    sub.w r0, r10, r5
-    mul r5, r7, r1
-    sub.w r0, r0, r5
-    mul r5, r2, r11
-    sub.w r0, r0, r5
-    mul r5, r6, r9
-    sub.w r0, r0, r5
-    mul r5, r12, r8
-    sub.w r0, r0, r5
-    mul r5, r7, r3
-    ldr r7, [sp, #112]                  /* spill */
-    ldr r10, [sp, #36]                  /* spill */
-    str lr, [r4, #48]                   /* clear */
-    str r0, [r4, #48]                   /* memory */
-    sub.w r0, r7, r5
-    mul r5, r2, r1
-    sub.w r0, r0, r5
-    mul r5, r6, r11
-    sub.w r0, r0, r5
-    mul r5, r12, r9
-    sub.w r0, r0, r5
-    mul r5, r10, r8
-    sub.w r0, r0, r5
-    mul r2, r2, r3
-    ldr r5, [sp, #116]                  /* spill */
-    ldr r7, [sp, #60]                   /* spill */
-    str lr, [r4, #56]                   /* clear */
-    str r0, [r4, #56]                   /* memory */
-    sub.w r0, r5, r2
-    mul r2, r6, r1
-    sub.w r0, r0, r2
-    mul r2, r12, r11
-    sub.w r0, r0, r2
-    mul r2, r10, r9
-    sub.w r0, r0, r2
-    mul r2, r7, r8
-    sub.w r0, r0, r2
-    mul r2, r6, r3
-    ldr r5, [sp, #56]                   /* spill */
-    ldr r6, [sp, #52]                   /* spill */
-    str lr, [r4, #64]                   /* clear */
-    str r0, [r4, #64]                   /* memory */
-    sub.w r0, r5, r2
-    mul r2, r12, r1
-    sub.w r0, r0, r2
-    mul r2, r10, r11
-    sub.w r0, r0, r2
-    mul r2, r7, r9
-    sub.w r0, r0, r2
-    mul r2, r6, r8
-    sub.w r0, r0, r2
-    ldr r2, [sp, #48]                   /* spill */
-    ldr r5, [sp, #28]                   /* spill */
-    ldr r8, [sp, #32]                   /* spill */
-    str lr, [r4, #72]                   /* clear */
-    str r0, [r4, #72]                   /* memory */
-    mul r0, r12, r3
-    sub.w r0, r2, r0
-    mul r2, r10, r1
-    sub.w r0, r0, r2
-    mul r2, r7, r11
-    sub.w r0, r0, r2
-    mul r2, r6, r9
-    sub.w r0, r0, r2
-    str lr, [r4, #80]                   /* clear */
-    str r0, [r4, #80]                   /* memory */
-    mul r0, r10, r3
-    sub.w r0, r5, r0
-    mul r2, r7, r1
-    sub.w r0, r0, r2
-    mul r2, r6, r11
-    sub.w r0, r0, r2
-    mul r2, r7, r3
-    sub.w r2, r8, r2
-    mul r1, r6, r1
-    sub.w r1, r2, r1
-    ldr r2, [sp, #24]                   /* spill */
-    orr.w r5, lr, lr                    /* clear */
-    ldr r5, [sp, #0]                    /* clear */
-    ldr r5, [r4, #4]                    /* memory */
-    str lr, [r4, #88]                   /* clear */
-    str r0, [r4, #88]                   /* memory */
-    mul r0, r6, r3
-    ldr r3, [r4, #12]                   /* memory */
-    str lr, [r4, #96]                   /* clear */
-    str r1, [r4, #96]                   /* memory */
-    sub.w r0, r2, r0
-    ldr r1, [r4, #20]                   /* memory */
-    str lr, [r4, #104]                  /* clear */
-    str r0, [r4, #104]                  /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    str r5, [r4, #4]                    /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    str r3, [r4, #12]                   /* memory */
-    ldr r0, [r4, #28]                   /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    str r1, [r4, #20]                   /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    str r0, [r4, #28]                   /* memory */
-    orr.w r0, lr, lr                    /* clear */
-    ldr r0, [r4, #36]                   /* memory */
-    orr.w r1, lr, lr                    /* clear */
-    ldr r1, [r4, #44]                   /* memory */
-    orr.w r2, lr, lr                    /* clear */
-    ldr r2, [r4, #52]                   /* memory */
-    orr.w r3, lr, lr                    /* clear */
-    ldr r3, [r4, #60]                   /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    str r0, [r4, #36]                   /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    str r1, [r4, #44]                   /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    str r2, [r4, #52]                   /* memory */
-    orr.w r0, lr, lr                    /* clear */
-    ldr r0, [r4, #68]                   /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    str r3, [r4, #60]                   /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    str r0, [r4, #68]                   /* memory */
-    mov r3, lr                          /* clear */
-    mov r5, lr                          /* clear */
-    mov r6, lr                          /* clear */
-    mov r7, lr                          /* clear */
-    mov r8, lr                          /* clear */
-    mov r9, lr                          /* clear */
-    mov r10, lr                         /* clear */
-    mov r11, lr                         /* clear */
-    mov r12, lr                         /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    ldr r0, [sp, #4]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    .cfi_offset 14, 0
-    orr.w r1, lr, lr                    /* clear */
-    msr primask, r0                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r0, [sp, #0]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    ldr r0, [r4, #76]                   /* memory */
-    ldr r1, [r4, #84]                   /* memory */
-    ldr r2, [r4, #92]                   /* memory */
-    ldr r3, [r4, #100]                  /* memory */
-    str r0, [r4, #76]                   /* memory */
-    str r1, [r4, #84]                   /* memory */
-    str r2, [r4, #92]                   /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    str r3, [r4, #100]                  /* memory */
-    ldr r0, [r4, #108]                  /* memory */
-    str r0, [r4, #108]                  /* memory */
-    bx lr                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .cfi_endproc
-    .size duo_add_half.10, . - duo_add_half.10
-    duo_record duo_add_half.10, "routine"
-
-    .section .text.duo_poly1305_hash, "0x20000006", %progbits, unique, 12
-    .balign 4
-    .type duo_multiply.11, %function
-duo_multiply.11:
-    .cfi_startproc
-    mov r12, lr                         /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    ldr r4, [sp, #4]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    .cfi_offset 14, 0
-    orr.w r5, lr, lr                    /* clear */
-    msr primask, r4                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r4, [sp, #0]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    ldr r12, [r0, #0]                   /* memory columns.duo:72 */
-    str r12, [r1, #0]                   /* memory */
-    str r12, [r1, #4]                   /* memory */
-    ldr r12, [r0, #4]                   /* memory */
-    str r12, [r1, #8]                   /* memory */
-    str r12, [r1, #12]                  /* memory */
-    ldr r12, [r0, #8]                   /* memory */
-    str r12, [r1, #16]                  /* memory */
-    str r12, [r1, #20]                  /* memory */
-    ldr r12, [r0, #12]                  /* memory */
-    str r12, [r1, #24]                  /* memory */
-    str r12, [r1, #28]                  /* memory */
-    ldr r12, [r0, #16]                  /* memory */
-    str r12, [r1, #32]                  /* memory */
-    str r12, [r1, #36]                  /* memory */
-    ldr r12, [r0, #20]                  /* memory */
-    str r12, [r1, #40]                  /* memory */
-    str r12, [r1, #44]                  /* memory */
-    ldr r12, [r0, #24]                  /* memory */
-    str r12, [r1, #48]                  /* memory */
-    str r12, [r1, #52]                  /* memory */
-    ldr r12, [r0, #28]                  /* memory */
-    str r12, [r1, #56]                  /* memory */
-    str r12, [r1, #60]                  /* memory */
-    ldr r12, [r0, #32]                  /* memory */
-    str r12, [r1, #64]                  /* memory */
-    str r12, [r1, #68]                  /* memory */
-    ldr r12, [r0, #36]                  /* memory */
-    str r12, [r1, #72]                  /* memory */
-    str r12, [r1, #76]                  /* memory */
-    ldr r12, [r0, #40]                  /* memory */
-    str r12, [r1, #80]                  /* memory */
-    str r12, [r1, #84]                  /* memory */
-    ldr r12, [r0, #44]                  /* memory */
-    str r12, [r1, #88]                  /* memory */
-    str r12, [r1, #92]                  /* memory */
-    ldr r12, [r0, #48]                  /* memory */
-    str r12, [r1, #96]                  /* memory */
-    str r12, [r1, #100]                 /* memory */
-    ldr r12, [r0, #52]                  /* memory */
-    str r12, [r1, #104]                 /* memory */
-    str r12, [r1, #108]                 /* memory */
-    ldr r12, [r0, #56]                  /* memory */
-    str r12, [r1, #112]                 /* memory */
-    str r12, [r1, #116]                 /* memory */
-    ldr r12, [r0, #60]                  /* memory */
-    str r12, [r1, #120]                 /* memory */
-    str r12, [r1, #124]                 /* memory */
-    ldr r12, [r0, #64]                  /* memory */
-    str r12, [r1, #128]                 /* memory */
-    str r12, [r1, #132]                 /* memory */
-    ldr r12, [r0, #68]                  /* memory */
-    str r12, [r1, #136]                 /* memory */
-    str r12, [r1, #140]                 /* memory */
-    ldr r12, [r0, #72]                  /* memory */
-    str r12, [r1, #144]                 /* memory */
-    str r12, [r1, #148]                 /* memory */
-    str lr, [sp, #136]                  /* spill */
-    .cfi_offset 14, 136
-    str r2, [sp, #140]                  /* spill */
-    str r3, [sp, #144]                  /* spill */
-    str r1, [sp, #148]                  /* spill */
-    mov r0, r2                          /* spill */
-    mov r2, r1                          /* spill */
-    mov r1, r3                          /* spill */
-    bl duo_add_half.10                  /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr r2, [sp, #148]                  /* spill columns.duo:68 */
-    add.w r2, r2, #40                   /* control */
-    ldr r1, [sp, #144]                  /* spill */
-    add.w r1, r1, #40                   /* control */
-    ldr r0, [sp, #140]                  /* spill */
-    bl duo_add_half.10                  /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #136]                  /* spill */
-    bx lr                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .cfi_endproc
-    .size duo_multiply.11, . - duo_multiply.11
-    duo_record duo_multiply.11, "routine"
-
-/* duo_poly1305_raise(out next: [arith32; 10], power: [arith32; 10], key: [arith32; 10]), 73 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 5095 modelled cycles, 512 stack bytes, 5266 code bytes
- * interrupts wait for at most 870 modelled cycles
- * 4711 instructions run: 2498 logic, 981 clear, 605 memory, 326 spill, 301 control
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_poly1305_hash, "0x20000006", %progbits, unique, 13
+    .section .text.duo_poly1305_hash, "0x20000006", %progbits, unique, 14
     .balign 4
     .globl duo_poly1305_raise
     .type duo_poly1305_raise, %function
@@ -3749,12 +2879,14 @@ duo_poly1305_raise:
     .cfi_offset 9, -16
     .cfi_offset 10, -12
     .cfi_offset 11, -8
-    sub.w sp, sp, #460                  /* control */
-    .cfi_def_cfa_offset 512
+    sub.w sp, sp, #412                  /* control */
+    .cfi_def_cfa_offset 464
     str lr, [sp, #0]                    /* clear */
-    .cfi_offset 14, -512
-    add.w r12, sp, #8                   /* control */
-    mov.w lr, #9                        /* control */
+    .cfi_offset 14, -464
+    str lr, [sp, #8]                    /* clear */
+    .cfi_offset 14, -456
+    add.w r12, sp, #12                  /* control */
+    mov.w lr, #8                        /* control */
 .Lduo_poly1305_raise_enter:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -3779,138 +2911,433 @@ duo_poly1305_raise:
     str lr, [sp, #4]                    /* control */
     ldm.w sp, {r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
-    str r0, [sp, #152]                  /* spill */
-    str r3, [sp, #156]                  /* spill */
-    str r2, [sp, #160]                  /* spill */
-    add.w r2, sp, #164                  /* control */
-    mov r0, r1                          /* spill */
-    mov r1, r3                          /* spill */
-    bl duo_copy.9                       /* control */
+    mov.w lr, #10                       /* control */
+    mov r12, r3                         /* spill */
+    add.w r4, sp, #116                  /* control */
+.Lduo_poly1305_raise_1:
+    ldr r5, [r2, #0]                    /* memory columns.duo:58 */
+    ldr r6, [r3, #0]                    /* memory */
+    ldr r7, [r2, #4]                    /* memory */
+    orr.w r8, lr, lr                    /* clear */
+    ldr r8, [r3, #4]                    /* memory */
+    str r8, [r4, #4]                    /* memory */
+    add.w r5, r5, r6
+    sub.w r5, r5, r7
+    add.w r5, r5, r8
+    sub.w r5, r5, r6
+    add.w r2, r2, #8                    /* control */
+    add.w r3, r3, #8                    /* control */
+    subs.w lr, lr, #1                   /* control */
+    str lr, [sp, #0]                    /* clear */
+    str r5, [r4, #0]                    /* memory */
+    add.w r4, r4, #8                    /* control */
+    bne.w .Lduo_poly1305_raise_1        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r1, [sp, #156]                  /* spill columns.duo:68 */
-    add.w lr, r1, #80                   /* control */
-    add.w r2, sp, #244                  /* control */
-    ldr r0, [sp, #160]                  /* spill */
-    mov r1, lr                          /* spill */
-    bl duo_copy.9                       /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr r1, [sp, #156]                  /* spill */
-    add.w r0, r1, #160                  /* control */
-    add.w r1, sp, #324                  /* control */
-    add.w r2, sp, #164                  /* control */
-    add.w r3, sp, #244                  /* control */
-    bl duo_multiply.11                  /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr r1, [sp, #156]                  /* spill */
-    nop                                 /* clear */
-    add.w r0, r1, #236                  /* control */
-    add.w r1, sp, #324                  /* control */
-    bl duo_carry.5                      /* control */
-    DUO_LANDING_PAD
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr r0, [sp, #324]                  /* memory columns.duo:88 */
-    ldr r1, [sp, #156]                  /* spill */
-    ldr lr, [sp, #152]                  /* spill */
-    ldr r2, [r1, #252]                  /* memory */
-    str lr, [lr, #4]                    /* clear */
-    str r2, [lr, #4]                    /* memory */
+    mov r8, lr                          /* clear */
+    orr.w r7, lr, lr                    /* clear */
+    ldr r5, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r6, lr, lr                    /* clear */
+    msr primask, r5                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r5, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
-    add.w r0, r0, r2
-    ldr r2, [sp, #328]                  /* memory */
-    ldr r3, [sp, #332]                  /* memory */
-    ldr r4, [r1, #256]                  /* memory */
-    str lr, [lr, #12]                   /* clear */
-    str r4, [lr, #12]                   /* memory */
+    ldr r2, [r1, #8]                    /* memory columns.duo:49 */
+    ldr r3, [r12, #80]                  /* memory */
+    str r3, [sp, #280]                  /* memory */
+    add.w r4, r2, r3
+    ldr r5, [r1, #12]                   /* memory */
+    ldr r6, [r1, #16]                   /* memory */
+    ldr r7, [r12, #84]                  /* memory */
+    str r7, [sp, #288]                  /* memory */
+    sub.w r4, r4, r5
+    add.w r8, r6, r7
+    add.w r9, r4, r4, lsl #2            /* columns.duo:38 */
+    ldr r4, [r1, #20]                   /* memory columns.duo:49 */
+    ldr r10, [r1, #24]                  /* memory */
+    ldr r11, [r12, #88]                 /* memory */
+    str r11, [sp, #296]                 /* memory */
+    sub.w r8, r8, r4
+    str r0, [sp, #64]                   /* spill columns.duo:38 */
+    sub.w r0, r9, r3, lsl #2
+    add.w r3, r8, r8, lsl #2
+    str r0, [sp, #276]                  /* memory columns.duo:49 */
+    add.w r0, r10, r11
+    sub.w r9, r3, r7, lsl #2            /* columns.duo:38 */
+    ldr r7, [r1, #28]                   /* memory columns.duo:49 */
+    orr.w r3, lr, lr                    /* clear */
+    ldr r3, [r1, #32]                   /* memory */
+    str r9, [sp, #284]                  /* memory */
+    sub.w r0, r0, r7
+    ldr r8, [r12, #92]                  /* memory */
+    str r8, [sp, #304]                  /* memory */
+    add.w r9, r3, r8
+    str r3, [sp, #68]                   /* spill columns.duo:38 */
+    add.w r3, r0, r0, lsl #2
+    ldr r0, [r1, #40]                   /* memory columns.duo:49 */
+    str r7, [sp, #72]                   /* spill columns.duo:38 */
+    orr.w lr, lr, lr                    /* clear */
+    sub.w r7, r3, r11, lsl #2
+    ldr r11, [r1, #36]                  /* memory columns.duo:49 */
+    orr.w r3, lr, lr                    /* clear */
+    ldr r3, [r12, #96]                  /* memory */
+    str r7, [sp, #292]                  /* memory */
+    sub.w r7, r9, r11
+    str r3, [sp, #312]                  /* memory */
+    add.w r9, r0, r3
+    str r0, [sp, #76]                   /* spill columns.duo:38 */
+    add.w r0, r7, r7, lsl #2
+    ldr r7, [r1, #48]                   /* memory columns.duo:49 */
+    str r11, [sp, #80]                  /* spill columns.duo:38 */
+    orr.w lr, lr, lr                    /* clear */
+    sub.w r11, r0, r8, lsl #2
+    ldr r8, [r1, #44]                   /* memory columns.duo:49 */
+    orr.w r0, lr, lr                    /* clear */
+    ldr r0, [r12, #100]                 /* memory */
+    str r11, [sp, #300]                 /* memory */
+    sub.w r9, r9, r8
+    str r0, [sp, #320]                  /* memory */
+    add.w r11, r7, r0
+    str r7, [sp, #84]                   /* spill columns.duo:38 */
+    add.w r7, r9, r9, lsl #2
+    ldr r9, [r1, #56]                   /* memory columns.duo:49 */
+    str r8, [sp, #88]                   /* spill columns.duo:38 */
+    orr.w lr, lr, lr                    /* clear */
+    sub.w r8, r7, r3, lsl #2
+    ldr r3, [r1, #52]                   /* memory columns.duo:49 */
+    orr.w r7, lr, lr                    /* clear */
+    ldr r7, [r12, #104]                 /* memory */
+    str r8, [sp, #308]                  /* memory */
+    sub.w r8, r11, r3
+    str r7, [sp, #328]                  /* memory */
+    add.w r11, r9, r7
+    str r9, [sp, #92]                   /* spill columns.duo:38 */
+    add.w r9, r8, r8, lsl #2
+    ldr r8, [r1, #64]                   /* memory columns.duo:49 */
+    str r3, [sp, #96]                   /* spill columns.duo:38 */
+    orr.w lr, lr, lr                    /* clear */
+    sub.w r3, r9, r0, lsl #2
+    ldr r0, [r1, #60]                   /* memory columns.duo:49 */
+    orr.w r9, lr, lr                    /* clear */
+    ldr r9, [r12, #108]                 /* memory */
+    str r3, [sp, #316]                  /* memory */
+    sub.w r3, r11, r0
+    str r9, [sp, #336]                  /* memory */
+    add.w r11, r8, r9
+    str r8, [sp, #100]                  /* spill columns.duo:38 */
+    add.w r8, r3, r3, lsl #2
+    ldr r3, [r1, #72]                   /* memory columns.duo:49 */
+    str r0, [sp, #104]                  /* spill columns.duo:38 */
+    orr.w lr, lr, lr                    /* clear */
+    sub.w r0, r8, r7, lsl #2
+    ldr r7, [r1, #68]                   /* memory columns.duo:49 */
+    orr.w r8, lr, lr                    /* clear */
+    ldr r8, [r12, #112]                 /* memory */
+    str r0, [sp, #324]                  /* memory */
+    sub.w r0, r11, r7
+    str r8, [sp, #344]                  /* memory */
+    add.w r11, r3, r8
+    str r3, [sp, #108]                  /* spill columns.duo:38 */
+    add.w r3, r0, r0, lsl #2
+    ldr r0, [r1, #0]                    /* memory columns.duo:49 */
+    str r7, [sp, #112]                  /* spill columns.duo:38 */
+    orr.w lr, lr, lr                    /* clear */
+    sub.w r7, r3, r9, lsl #2
+    ldr r9, [r1, #76]                   /* memory columns.duo:49 */
+    orr.w r3, lr, lr                    /* clear */
+    ldr r3, [r1, #4]                    /* memory */
+    str r7, [sp, #332]                  /* memory */
+    sub.w r1, r11, r9
+    ldr r7, [r12, #116]                 /* memory */
+    str r7, [sp, #352]                  /* memory */
+    add.w r0, r0, r7
+    add.w r7, r1, r1, lsl #2            /* columns.duo:38 */
+    sub.w r0, r0, r3                    /* columns.duo:49 */
+    sub.w r3, r7, r8, lsl #2            /* columns.duo:38 */
+    ldr r8, [r12, #120]                 /* memory columns.duo:49 */
+    str r8, [sp, #360]                  /* memory */
+    str r0, [sp, #348]                  /* memory */
+    add.w r0, r2, r8
+    str r3, [sp, #340]                  /* memory */
+    sub.w r0, r0, r5
+    str r0, [sp, #356]                  /* memory */
+    ldr r0, [r12, #124]                 /* memory */
+    str r0, [sp, #368]                  /* memory */
+    add.w r0, r6, r0
+    sub.w r0, r0, r4
+    ldr r1, [r12, #128]                 /* memory */
+    ldr r2, [sp, #72]                   /* spill */
+    str r1, [sp, #376]                  /* memory */
+    str r0, [sp, #364]                  /* memory */
+    add.w r0, r10, r1
     sub.w r0, r0, r2
+    str r0, [sp, #372]                  /* memory */
+    ldr r0, [r12, #132]                 /* memory */
+    ldr r2, [sp, #68]                   /* spill */
+    str r0, [sp, #384]                  /* memory */
+    add.w r0, r2, r0
+    ldr r1, [sp, #0]                    /* clear */
+    ldr r1, [sp, #80]                   /* spill */
+    sub.w r0, r0, r1
+    ldr r1, [r12, #136]                 /* memory */
+    ldr r3, [sp, #76]                   /* spill */
+    str r1, [sp, #392]                  /* memory */
+    str r0, [sp, #380]                  /* memory */
+    add.w r0, r3, r1
+    ldr r1, [sp, #0]                    /* clear */
+    ldr r1, [sp, #88]                   /* spill */
+    sub.w r0, r0, r1
+    str r0, [sp, #388]                  /* memory */
+    ldr r0, [r12, #140]                 /* memory */
+    ldr r1, [sp, #84]                   /* spill */
+    str r0, [sp, #400]                  /* memory */
+    add.w r0, r1, r0
+    ldr r2, [sp, #0]                    /* clear */
+    ldr r2, [sp, #96]                   /* spill */
+    sub.w r0, r0, r2
+    ldr r2, [r12, #144]                 /* memory */
+    ldr r3, [sp, #92]                   /* spill */
+    str r2, [sp, #408]                  /* memory */
+    str r0, [sp, #396]                  /* memory */
+    add.w r0, r3, r2
+    ldr r1, [sp, #0]                    /* clear */
+    ldr r1, [sp, #104]                  /* spill */
+    sub.w r0, r0, r1
+    str r0, [sp, #404]                  /* memory */
+    ldr r0, [r12, #148]                 /* memory */
+    ldr r1, [sp, #100]                  /* spill */
+    str r0, [sp, #416]                  /* memory */
+    add.w r0, r1, r0
+    ldr r2, [sp, #0]                    /* clear */
+    ldr r2, [sp, #112]                  /* spill */
+    sub.w r0, r0, r2
+    ldr r2, [r12, #152]                 /* memory */
+    ldr r3, [sp, #108]                  /* spill */
+    str r2, [sp, #424]                  /* memory */
+    str r0, [sp, #412]                  /* memory */
+    add.w r0, r3, r2
+    sub.w r0, r0, r9
+    str r0, [sp, #420]                  /* memory */
+    ldr r0, [r12, #156]                 /* memory columns.duo:50 */
+    str r0, [sp, #200]                  /* memory */
+    movw lr, #0x1000                    /* control */
+    movt lr, #0x7fec                    /* control */
+    add.w r0, r0, lr
+    str r0, [sp, #196]                  /* memory */
+    ldr r0, [r12, #160]                 /* memory */
+    str r0, [sp, #208]                  /* memory */
+    movw lr, #0x1000                    /* control */
+    movt lr, #0x7ffc                    /* control */
+    add.w r0, r0, lr
+    str r0, [sp, #204]                  /* memory */
+    ldr r0, [r12, #164]                 /* memory */
+    str r0, [sp, #216]                  /* memory */
+    add.w r0, r0, lr
+    str r0, [sp, #212]                  /* memory */
+    ldr r0, [r12, #168]                 /* memory */
+    str r0, [sp, #224]                  /* memory */
+    add.w r0, r0, lr
+    str r0, [sp, #220]                  /* memory */
+    ldr r0, [r12, #172]                 /* memory */
+    str r0, [sp, #232]                  /* memory */
+    add.w r0, r0, lr
+    str r0, [sp, #228]                  /* memory */
+    ldr r0, [r12, #176]                 /* memory */
+    str r0, [sp, #240]                  /* memory */
+    add.w r0, r0, lr
+    str r0, [sp, #236]                  /* memory */
+    ldr r0, [r12, #180]                 /* memory */
+    str r0, [sp, #248]                  /* memory */
+    add.w r0, r0, lr
+    str r0, [sp, #244]                  /* memory */
+    ldr r0, [r12, #184]                 /* memory */
+    str r0, [sp, #256]                  /* memory */
+    add.w r0, r0, lr
+    str r0, [sp, #252]                  /* memory */
+    ldr r0, [r12, #188]                 /* memory */
+    str r0, [sp, #264]                  /* memory */
+    add.w r0, r0, lr
+    str r0, [sp, #260]                  /* memory */
+    ldr r0, [r12, #192]                 /* memory */
+    str r0, [sp, #272]                  /* memory */
+    add.w r0, r0, lr
+    str r0, [sp, #268]                  /* memory */
+    str r12, [sp, #68]                  /* spill */
+    add.w r2, sp, #196                  /* control */
+    add.w r0, sp, #276                  /* control */
+    add.w r1, sp, #116                  /* control */
+    bl duo_add_two.11                   /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w r2, sp, #212                  /* control */
+    add.w r0, sp, #292                  /* control */
+    add.w r1, sp, #116                  /* control */
+    bl duo_add_two.11                   /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w r2, sp, #228                  /* control */
+    add.w r0, sp, #308                  /* control */
+    add.w r1, sp, #116                  /* control */
+    mov r6, lr                          /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    mov r10, lr                         /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    mov r11, lr                         /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    ldr r3, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    msr primask, r3                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r3, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    bl duo_add_two.11                   /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w r2, sp, #244                  /* control */
+    add.w r0, sp, #324                  /* control */
+    add.w r1, sp, #116                  /* control */
+    bl duo_add_two.11                   /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w r2, sp, #260                  /* control */
+    add.w r0, sp, #340                  /* control */
+    add.w r1, sp, #116                  /* control */
+    bl duo_add_two.11                   /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    ldr r12, [sp, #68]                  /* spill */
+    add.w r0, r12, #196                 /* control */
+    add.w r2, sp, #116                  /* control */
+    add.w r1, sp, #196                  /* control */
+    bl duo_carry.12                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr r0, [sp, #116]                  /* memory columns.duo:61 */
+    ldr r12, [sp, #68]                  /* spill */
+    ldr lr, [sp, #64]                   /* spill */
+    orr.w r1, lr, lr                    /* clear */
+    ldr r1, [r12, #212]                 /* memory */
+    str lr, [lr, #4]                    /* clear */
+    str r1, [lr, #4]                    /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    sub.w r0, r0, #0x1000
+    orr.w lr, lr, lr                    /* clear */
+    add.w r0, r0, r1
+    ldr r1, [sp, #120]                  /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    ldr r2, [sp, #124]                  /* memory */
+    ldr r3, [r12, #216]                 /* memory */
+    str lr, [lr, #12]                   /* clear */
+    str r3, [lr, #12]                   /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    sub.w r0, r0, r1
     str lr, [lr, #0]                    /* clear */
     str r0, [lr, #0]                    /* memory */
-    add.w r0, r3, r4
-    ldr r2, [sp, #336]                  /* memory */
+    sub.w r0, r2, #0x1000
+    add.w r0, r0, r3
+    ldr r1, [sp, #128]                  /* memory */
     orr.w lr, lr, lr                    /* clear */
-    ldr r3, [sp, #340]                  /* memory */
-    ldr r4, [r1, #260]                  /* memory */
+    ldr r2, [sp, #132]                  /* memory */
+    ldr r3, [r12, #220]                 /* memory */
     str lr, [lr, #20]                   /* clear */
-    str r4, [lr, #20]                   /* memory */
-    add.w r3, r3, r4
-    sub.w r0, r0, r2
+    str r3, [lr, #20]                   /* memory */
+    sub.w r2, r2, #0x1000
+    add.w r2, r2, r3
+    sub.w r0, r0, r1
     str lr, [lr, #8]                    /* clear */
     str r0, [lr, #8]                    /* memory */
-    ldr r0, [sp, #344]                  /* memory */
-    ldr r2, [sp, #348]                  /* memory */
-    ldr r4, [r1, #264]                  /* memory */
+    ldr r0, [sp, #136]                  /* memory */
+    ldr r1, [sp, #140]                  /* memory */
+    ldr r3, [r12, #224]                 /* memory */
     str lr, [lr, #28]                   /* clear */
-    str r4, [lr, #28]                   /* memory */
-    sub.w r0, r3, r0
+    str r3, [lr, #28]                   /* memory */
+    sub.w r0, r2, r0
     str lr, [lr, #16]                   /* clear */
     str r0, [lr, #16]                   /* memory */
-    add.w r0, r2, r4
-    ldr r3, [sp, #352]                  /* memory */
+    sub.w r0, r1, #0x1000
+    add.w r0, r0, r3
+    ldr r2, [sp, #144]                  /* memory */
     orr.w lr, lr, lr                    /* clear */
-    ldr r2, [sp, #356]                  /* memory */
-    ldr r4, [r1, #268]                  /* memory */
+    ldr r1, [sp, #148]                  /* memory */
+    ldr r3, [r12, #228]                 /* memory */
     str lr, [lr, #36]                   /* clear */
-    str r4, [lr, #36]                   /* memory */
-    add.w r2, r2, r4
-    sub.w r0, r0, r3
+    str r3, [lr, #36]                   /* memory */
+    sub.w r1, r1, #0x1000
+    add.w r1, r1, r3
+    sub.w r0, r0, r2
     str lr, [lr, #24]                   /* clear */
     str r0, [lr, #24]                   /* memory */
-    ldr r0, [sp, #360]                  /* memory */
-    ldr r3, [sp, #364]                  /* memory */
-    ldr r4, [r1, #272]                  /* memory */
+    ldr r0, [sp, #152]                  /* memory */
+    ldr r2, [sp, #156]                  /* memory */
+    ldr r3, [r12, #232]                 /* memory */
     str lr, [lr, #44]                   /* clear */
-    str r4, [lr, #44]                   /* memory */
-    sub.w r0, r2, r0
+    str r3, [lr, #44]                   /* memory */
+    sub.w r0, r1, r0
     str lr, [lr, #32]                   /* clear */
     str r0, [lr, #32]                   /* memory */
-    add.w r0, r3, r4
-    ldr r2, [sp, #368]                  /* memory */
+    sub.w r0, r2, #0x1000
+    add.w r0, r0, r3
+    ldr r1, [sp, #160]                  /* memory */
     orr.w lr, lr, lr                    /* clear */
-    ldr r3, [sp, #372]                  /* memory */
-    ldr r4, [r1, #276]                  /* memory */
+    ldr r2, [sp, #164]                  /* memory */
+    ldr r3, [r12, #236]                 /* memory */
     str lr, [lr, #52]                   /* clear */
-    str r4, [lr, #52]                   /* memory */
-    add.w r3, r3, r4
-    sub.w r0, r0, r2
+    str r3, [lr, #52]                   /* memory */
+    sub.w r2, r2, #0x1000
+    add.w r2, r2, r3
+    sub.w r0, r0, r1
     str lr, [lr, #40]                   /* clear */
     str r0, [lr, #40]                   /* memory */
-    ldr r0, [sp, #376]                  /* memory */
-    ldr r2, [sp, #380]                  /* memory */
-    ldr r4, [r1, #280]                  /* memory */
+    ldr r0, [sp, #168]                  /* memory */
+    ldr r1, [sp, #172]                  /* memory */
+    ldr r3, [r12, #240]                 /* memory */
     str lr, [lr, #60]                   /* clear */
-    str r4, [lr, #60]                   /* memory */
-    sub.w r0, r3, r0
+    str r3, [lr, #60]                   /* memory */
+    sub.w r0, r2, r0
     str lr, [lr, #48]                   /* clear */
     str r0, [lr, #48]                   /* memory */
-    add.w r0, r2, r4
-    ldr r3, [sp, #384]                  /* memory */
+    sub.w r0, r1, #0x1000
+    add.w r0, r0, r3
+    ldr r2, [sp, #176]                  /* memory */
     orr.w lr, lr, lr                    /* clear */
-    ldr r2, [sp, #388]                  /* memory */
-    ldr r4, [r1, #284]                  /* memory */
+    ldr r1, [sp, #180]                  /* memory */
+    ldr r3, [r12, #244]                 /* memory */
     str lr, [lr, #68]                   /* clear */
-    str r4, [lr, #68]                   /* memory */
-    add.w r2, r2, r4
-    sub.w r0, r0, r3
+    str r3, [lr, #68]                   /* memory */
+    sub.w r1, r1, #0x1000
+    add.w r1, r1, r3
+    sub.w r0, r0, r2
     str lr, [lr, #56]                   /* clear */
     str r0, [lr, #56]                   /* memory */
-    ldr r0, [sp, #392]                  /* memory */
-    ldr r3, [sp, #396]                  /* memory */
-    ldr r4, [r1, #288]                  /* memory */
+    ldr r0, [sp, #184]                  /* memory */
+    ldr r2, [sp, #188]                  /* memory */
+    ldr r3, [r12, #248]                 /* memory */
     str lr, [lr, #76]                   /* clear */
-    str r4, [lr, #76]                   /* memory */
-    sub.w r0, r2, r0
+    str r3, [lr, #76]                   /* memory */
+    sub.w r0, r1, r0
     str lr, [lr, #64]                   /* clear */
     str r0, [lr, #64]                   /* memory */
-    add.w r0, r3, r4
-    ldr r1, [sp, #400]                  /* memory */
-    nop                                 /* clear */
+    sub.w r0, r2, #0x1000
+    add.w r0, r0, r3
+    ldr r1, [sp, #192]                  /* memory */
     sub.w r0, r0, r1
     str lr, [lr, #72]                   /* clear */
     str r0, [lr, #72]                   /* memory */
     str lr, [sp, #8]                    /* clear duo_poly1305.duo:26 */
+    .cfi_offset 14, -4
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
@@ -3926,8 +3353,9 @@ duo_poly1305_raise:
     msr primask, r1                     /* control */
     str lr, [sp, #52]                   /* clear */
     str lr, [sp, #56]                   /* clear */
-    add.w r12, sp, #60                  /* control */
-    mov.w lr, #8                        /* control */
+    str lr, [sp, #60]                   /* clear */
+    add.w r12, sp, #64                  /* control */
+    mov.w lr, #7                        /* control */
 .Lduo_poly1305_raise_leave:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -3947,15 +3375,14 @@ duo_poly1305_raise:
     bne.w .Lduo_poly1305_raise_leave    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    add.w sp, sp, #476                  /* control */
+    add.w sp, sp, #428                  /* control */
     .cfi_def_cfa_offset 36
-    .cfi_offset 14, -4
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .cfi_endproc
     .size duo_poly1305_raise, . - duo_poly1305_raise
-    duo_record duo_poly1305_raise, "duo_poly1305_raise(out next: [arith32; 10], power: [arith32; 10], key: [arith32; 10]), 73 random words, answers 20967efbd5c09113"
+    duo_record duo_poly1305_raise, "duo_poly1305_raise(out next: [arith32; 10], power: [arith32; 10], key: [arith32; 10]), 63 random words, answers 1d21435725c41456"
 
 /* duo_poly1305_remask(independent inout key: [arith32; 10]), 20 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -4112,10 +3539,10 @@ duo_poly1305_remask:
     .size duo_poly1305_remask, . - duo_poly1305_remask
     duo_record duo_poly1305_remask, "duo_poly1305_remask(independent inout key: [arith32; 10]), 20 random words, answers 515ea50612486809"
 
-    .section .text.duo_poly1305_finish, "0x20000006", %progbits, unique, 15
+    .section .text.duo_poly1305_finish, "0x20000006", %progbits, unique, 16
     .balign 4
-    .type duo_add.14, %function
-duo_add.14:
+    .type duo_add.15, %function
+duo_add.15:
     .cfi_startproc
     ldr r10, [r0, #0]                   /* memory serial.duo:16 */
     ldr r11, [r0, #4]                   /* memory */
@@ -4535,8 +3962,8 @@ duo_add.14:
     nop                                 /* clear */
     nop                                 /* clear */
     .cfi_endproc
-    .size duo_add.14, . - duo_add.14
-    duo_record duo_add.14, "routine"
+    .size duo_add.15, . - duo_add.15
+    duo_record duo_add.15, "routine"
 
 /* duo_poly1305_finish(out tag: [u32; 4], independent state: [arith32; 10], independent s: [u32; 4]), 29 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -4592,7 +4019,7 @@ duo_poly1305_finish:
     str lr, [sp, #4]                    /* control */
     ldm.w sp, {r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr r12, [r3, #0]                   /* memory columns.duo:112 */
+    ldr r12, [r3, #0]                   /* memory columns.duo:101 */
     ldr r4, [r3, #4]                    /* memory */
     str r2, [sp, #92]                   /* spill */
     str r0, [sp, #96]                   /* spill */
@@ -4629,12 +4056,12 @@ duo_poly1305_finish:
     ldr r4, [sp, #8]                    /* spill */
     ldr r12, [sp, #12]                  /* spill */
 .Lduo_poly1305_finish_1:
-    orr.w r5, lr, lr                    /* clear columns.duo:113 */
+    orr.w r5, lr, lr                    /* clear columns.duo:102 */
     ldr r5, [r1, #0]                    /* memory */
     ldr r6, [sp, #0]                    /* clear */
     ldr r6, [r1, #4]                    /* memory */
     str r6, [r2, #4]                    /* memory */
-    and.w r7, r4, r6                    /* columns.duo:24 */
+    and.w r7, r4, r6                    /* carries.duo:9 */
     bic.w r8, r4, r12, lsl #1
     mvn.w r9, r5
     eor.w r9, r9, r4
@@ -4712,7 +4139,7 @@ duo_poly1305_finish:
     eor.w r3, r5, r3, lsl #1
     orr.w lr, lr, lr                    /* clear */
     eor.w r3, r3, r12, lsl #1
-    str r3, [r2, #0]                    /* memory columns.duo:113 */
+    str r3, [r2, #0]                    /* memory columns.duo:102 */
     add.w r1, r1, #8                    /* control */
     add.w r2, r2, #8                    /* control */
     subs.w r0, r0, #1                   /* control */
@@ -4745,7 +4172,7 @@ duo_poly1305_finish:
     ldr r4, [sp, #0]                    /* clear */
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
-    ldr r0, [sp, #152]                  /* memory columns.duo:114 */
+    ldr r0, [sp, #152]                  /* memory columns.duo:103 */
     ldr r1, [sp, #160]                  /* memory */
     ldr r2, [sp, #156]                  /* memory */
     ldr r4, [sp, #164]                  /* memory */
@@ -4807,16 +4234,16 @@ duo_poly1305_finish:
     and.w r10, r12, r5
     eor.w r9, r11, r9, lsl #8
     lsr.w r11, r10, #11
-    add.w r12, r3, #16                  /* control columns.duo:115 */
-    ldr r3, [sp, #0]                    /* clear columns.duo:114 */
+    add.w r12, r3, #16                  /* control columns.duo:104 */
+    ldr r3, [sp, #0]                    /* clear columns.duo:103 */
     ldr r3, [sp, #220]                  /* memory */
     and.w r3, r3, r5
     lsr.w r5, r3, #11
     eor.w r3, r9, r3, lsl #21
-    ldr r9, [sp, #144]                  /* memory columns.duo:115 */
-    orr.w lr, lr, lr                    /* clear columns.duo:114 */
+    ldr r9, [sp, #144]                  /* memory columns.duo:104 */
+    orr.w lr, lr, lr                    /* clear columns.duo:103 */
     eor.w r8, r8, r10, lsl #21
-    ldr r10, [sp, #0]                   /* clear columns.duo:115 */
+    ldr r10, [sp, #0]                   /* clear columns.duo:104 */
     ldr r10, [sp, #148]                 /* memory */
     str r0, [sp, #36]                   /* spill */
     str r8, [sp, #52]                   /* spill */
@@ -4844,7 +4271,7 @@ duo_poly1305_finish:
     mov r9, r5                          /* spill */
     orr.w lr, lr, lr                    /* clear */
     mov r12, r10                        /* spill */
-    bl duo_add.14                       /* control */
+    bl duo_add.15                       /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     ldr r3, [sp, #100]                  /* spill duo_poly1305.duo:40 */
@@ -4943,7 +4370,7 @@ duo_poly1305_finish:
     ldr r8, [sp, #116]                  /* spill */
     ldr r9, [sp, #28]                   /* spill */
     ldr r12, [sp, #32]                  /* spill */
-    bl duo_add.14                       /* control */
+    bl duo_add.15                       /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     lsr.w r0, r1, #2
@@ -4983,7 +4410,7 @@ duo_poly1305_finish:
     mov r7, r0                          /* spill */
     mov r9, r0                          /* spill */
     mov r0, lr                          /* spill */
-    bl duo_add.14                       /* control */
+    bl duo_add.15                       /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     str r0, [sp, #8]                    /* spill */
@@ -5066,7 +4493,7 @@ duo_poly1305_finish:
     str r8, [sp, #116]                  /* spill */
     mov r8, r9                          /* spill */
     ldr r9, [sp, #116]                  /* spill */
-    bl duo_add.14                       /* control */
+    bl duo_add.15                       /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     ldr lr, [sp, #96]                   /* spill */

@@ -9,8 +9,8 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_26895B6D88B7406C_H
-#define DUO_GENERATED_26895B6D88B7406C_H
+#ifndef DUO_GENERATED_1D2B75C1759A4258_H
+#define DUO_GENERATED_1D2B75C1759A4258_H
 
 #include <stdint.h>
 
@@ -20,54 +20,54 @@
 extern "C" {
 #endif
 
-/* duo_poly1305_start(out state: [arith32; 10], out key: [arith32; 10], r: [u32; 4]), 50 random words
+/* duo_poly1305_start(out state: [arith32; 10], out key: [arith32; 10], r: [u32; 4]), 55 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 594 modelled cycles, 124 stack bytes, 640 code bytes
- * interrupts wait for at most 534 modelled cycles
- * 510 instructions run: 182 logic, 138 memory, 117 clear, 73 control
+ * 779 modelled cycles, 124 stack bytes, 674 code bytes
+ * interrupts wait for at most 719 modelled cycles
+ * 661 instructions run: 300 logic, 161 memory, 115 clear, 74 control, 11 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_poly1305_start(uint32_t *state, uint32_t *key, const uint32_t *r, const uint32_t *random);
-#define DUO_POLY1305_START_RANDOM_WORDS 50
+#define DUO_POLY1305_START_RANDOM_WORDS 55
 #define DUO_POLY1305_START_STATE_WORDS 20
 #define DUO_POLY1305_START_KEY_WORDS 20
 #define DUO_POLY1305_START_R_WORDS 8
 
-/* duo_poly1305_hash(independent inout state: [arith32; 10], independent key: [[arith32; 10]; 1], public block: [u128; 1]), 43 random words
+/* duo_poly1305_hash(independent inout state: [arith32; 10], independent key: [[arith32; 10]; 1], public block: [[u32; 4]; 1]), 26 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 4666 modelled cycles, 392 stack bytes, 5438 code bytes
- * interrupts wait for at most 957 modelled cycles
- * 4365 instructions run: 2475 logic, 828 clear, 559 memory, 327 spill, 176 control
+ * 3275 modelled cycles, 308 stack bytes, 3646 code bytes
+ * interrupts wait for at most 863 modelled cycles
+ * 2998 instructions run: 1740 logic, 584 clear, 466 memory, 149 control, 59 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_poly1305_hash(uint32_t *state, const uint32_t *key, const uint32_t *block, const uint32_t *random);
-#define DUO_POLY1305_HASH_RANDOM_WORDS 43
+#define DUO_POLY1305_HASH_RANDOM_WORDS 26
 #define DUO_POLY1305_HASH_STATE_WORDS 20
 #define DUO_POLY1305_HASH_KEY_WORDS 20
 #define DUO_POLY1305_HASH_BLOCK_WORDS 4
 
-/* duo_poly1305_hash_batch(independent inout state: [arith32; 10], independent powers: [[arith32; 10]; 4], public blocks: [u128; 4]), 43 random words
+/* duo_poly1305_hash_batch(independent inout state: [arith32; 10], independent powers: [[arith32; 10]; 4], public blocks: [[u32; 4]; 4]), 26 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 7363 modelled cycles, 396 stack bytes, 7168 code bytes
- * interrupts wait for at most 979 modelled cycles
- * 6896 instructions run: 3756 logic, 1233 clear, 1057 memory, 626 spill, 224 control
+ * 5783 modelled cycles, 316 stack bytes, 6458 code bytes
+ * interrupts wait for at most 953 modelled cycles
+ * 5292 instructions run: 3186 logic, 913 memory, 820 clear, 194 control, 179 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_poly1305_hash_batch(uint32_t *state, const uint32_t *powers, const uint32_t *blocks, const uint32_t *random);
-#define DUO_POLY1305_HASH_BATCH_RANDOM_WORDS 43
+#define DUO_POLY1305_HASH_BATCH_RANDOM_WORDS 26
 #define DUO_POLY1305_HASH_BATCH_STATE_WORDS 20
 #define DUO_POLY1305_HASH_BATCH_POWERS_WORDS 80
 #define DUO_POLY1305_HASH_BATCH_BLOCKS_WORDS 16
 
-/* duo_poly1305_raise(out next: [arith32; 10], power: [arith32; 10], key: [arith32; 10]), 73 random words
+/* duo_poly1305_raise(out next: [arith32; 10], power: [arith32; 10], key: [arith32; 10]), 63 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 5095 modelled cycles, 512 stack bytes, 5266 code bytes
- * interrupts wait for at most 870 modelled cycles
- * 4711 instructions run: 2498 logic, 981 clear, 605 memory, 326 spill, 301 control
+ * 3750 modelled cycles, 464 stack bytes, 3774 code bytes
+ * interrupts wait for at most 848 modelled cycles
+ * 3411 instructions run: 1787 logic, 786 clear, 579 memory, 216 control, 43 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_poly1305_raise(uint32_t *next, const uint32_t *power, const uint32_t *key, const uint32_t *random);
-#define DUO_POLY1305_RAISE_RANDOM_WORDS 73
+#define DUO_POLY1305_RAISE_RANDOM_WORDS 63
 #define DUO_POLY1305_RAISE_NEXT_WORDS 20
 #define DUO_POLY1305_RAISE_POWER_WORDS 20
 #define DUO_POLY1305_RAISE_KEY_WORDS 20

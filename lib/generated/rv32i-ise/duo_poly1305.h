@@ -9,8 +9,8 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_B3B1FF9BCAF3840E_H
-#define DUO_GENERATED_B3B1FF9BCAF3840E_H
+#ifndef DUO_GENERATED_5E82D75857586F72_H
+#define DUO_GENERATED_5E82D75857586F72_H
 
 #include <stdint.h>
 
@@ -33,7 +33,7 @@ void duo_poly1305_start(uint32_t *state, uint32_t *key, const uint32_t *r, const
 #define DUO_POLY1305_START_KEY_WORDS 10
 #define DUO_POLY1305_START_R_WORDS 8
 
-/* duo_poly1305_hash(independent inout state: u132, independent key: [u132; 1], public block: [u128; 1]), 63 random words
+/* duo_poly1305_hash(independent inout state: u132, independent key: [u132; 1], public block: [[u32; 4]; 1]), 63 random words
  * verdict: proved (whole words, by the uniform-mask rule)
  * 34971 modelled cycles, 320 stack bytes, 4684 code bytes
  * interrupts wait for at most 752 modelled cycles
@@ -46,7 +46,7 @@ void duo_poly1305_hash(uint32_t *state, const uint32_t *key, const uint32_t *blo
 #define DUO_POLY1305_HASH_KEY_WORDS 10
 #define DUO_POLY1305_HASH_BLOCK_WORDS 4
 
-/* duo_poly1305_hash_batch(independent inout state: u132, independent powers: [u132; 1], public blocks: [u128; 1]), 63 random words
+/* duo_poly1305_hash_batch(independent inout state: u132, independent powers: [u132; 1], public blocks: [[u32; 4]; 1]), 63 random words
  * verdict: proved (whole words, by the uniform-mask rule)
  * 34971 modelled cycles, 320 stack bytes, 4684 code bytes
  * interrupts wait for at most 752 modelled cycles

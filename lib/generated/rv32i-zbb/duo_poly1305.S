@@ -1511,7 +1511,7 @@ duo_times.2:
     .size duo_times.2, . - duo_times.2
     duo_record duo_times.2, "routine"
 
-/* duo_poly1305_hash(independent inout state: u132, independent key: [u132; 1], public block: [u128; 1]), 35 random words
+/* duo_poly1305_hash(independent inout state: u132, independent key: [u132; 1], public block: [[u32; 4]; 1]), 35 random words
  * verdict: proved (whole words, by the uniform-mask rule)
  * 26944 modelled cycles, 336 stack bytes, 5772 code bytes
  * interrupts wait for at most 864 modelled cycles
@@ -1784,9 +1784,9 @@ duo_poly1305_hash:
     nop                                 /* clear */
     .cfi_endproc
     .size duo_poly1305_hash, . - duo_poly1305_hash
-    duo_record duo_poly1305_hash, "duo_poly1305_hash(independent inout state: u132, independent key: [u132; 1], public block: [u128; 1]), 35 random words, answers a18971f1bb3205d4"
+    duo_record duo_poly1305_hash, "duo_poly1305_hash(independent inout state: u132, independent key: [u132; 1], public block: [[u32; 4]; 1]), 35 random words, answers e9263ebc79009e59"
 
-/* duo_poly1305_hash_batch(independent inout state: u132, independent powers: [u132; 1], public blocks: [u128; 1]), 35 random words
+/* duo_poly1305_hash_batch(independent inout state: u132, independent powers: [u132; 1], public blocks: [[u32; 4]; 1]), 35 random words
  * verdict: proved (whole words, by the uniform-mask rule)
  * 26944 modelled cycles, 336 stack bytes, 5772 code bytes
  * interrupts wait for at most 864 modelled cycles
@@ -2059,7 +2059,7 @@ duo_poly1305_hash_batch:
     nop                                 /* clear */
     .cfi_endproc
     .size duo_poly1305_hash_batch, . - duo_poly1305_hash_batch
-    duo_record duo_poly1305_hash_batch, "duo_poly1305_hash_batch(independent inout state: u132, independent powers: [u132; 1], public blocks: [u128; 1]), 35 random words, answers a18971f1bb3205d4"
+    duo_record duo_poly1305_hash_batch, "duo_poly1305_hash_batch(independent inout state: u132, independent powers: [u132; 1], public blocks: [[u32; 4]; 1]), 35 random words, answers e9263ebc79009e59"
 
 /* duo_poly1305_raise(out next: u132, power: u132, key: u132), 35 random words
  * verdict: proved (whole words, by the uniform-mask rule)
