@@ -142,9 +142,10 @@ def test_every_kernel(build, cpu, cipher):
     for mode in modes_of(cipher):
         blocks = 1 + (8 if mode == "aes_ctr" else batch)
         runs += [(mode, blocks, key) for key in keys] if mode.endswith(("ctr", "cbc")) else [(mode, 1, keys[0])]
-        runs += [(mode, batch - 1, key) for key in keys if mode.endswith("ctr") and batch > 2]
+        # A batch that ends in half a block keeps its keystream in shares.
+        runs += [(mode, batch - 0.5, key) for key in keys if mode.endswith("ctr") and batch > 2]
     for harness, blocks, key_length in runs:
-        call = follow(firmware, Run(harness, blocks * block, key_length))
+        call = follow(firmware, Run(harness, int(blocks * block), key_length))
         assert_passes(call, traces=2000, sweep=2, vary=["key"])
         assert_passes(call, traces=2000, sweep=1, vary=["data"])
         reached |= {step.address for step in call.executed}
