@@ -108,6 +108,13 @@ def test_a_matrix_times_a_vector(source, x):
     assert Program(generated, "cortex-m4").call("f", *inputs) == interpret(path, "f", *inputs, options=M4) == expected
 
 
+@pytest.mark.parametrize("rows", ["x[0..3], x[1..3]", "x[0..2], x[0..3]", "x[0..2], x[1..2]", "x[0..2]"])
+def test_a_matrix_of_another_shape_is_refused(source, rows):
+    text = PRODUCT.format(x="x: [arith32; 3]").replace("x[0..2], x[1..3]", rows)
+    with pytest.raises(DuomaskError, match="a row for each sum"):
+        compile_file(source(text), M4)
+
+
 @pytest.mark.parametrize("target", ["cortex-m0plus", "rv32i", "c"])
 def test_a_target_without_a_multiplier_says_so(source, target):
     with pytest.raises(DuomaskError, match="no multiplier for shares"):
