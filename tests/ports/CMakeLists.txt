@@ -17,7 +17,6 @@ set_source_files_properties(../../ports/mbedtls/duomask_psa_aead.c TARGET_DIRECT
 
 add_executable(psa_shares psa_shares.c)
 target_link_libraries(psa_shares PRIVATE mbedcrypto)
-add_custom_target(run COMMAND psa_shares)
 
 if(ENABLE_TESTING)
   target_sources(test_suite_psa_crypto PRIVATE relocate.c)
@@ -26,6 +25,7 @@ endif()
 
 if(CMAKE_CROSSCOMPILING)
   target_sources(psa_shares PRIVATE board_random.c)
+  add_custom_target(run COMMAND psa_shares)
   add_executable(psa_calls psa_calls.c)
   target_link_libraries(psa_calls PRIVATE mbedcrypto)
   # Nothing in the image calls the functions that are proved, so the linker would drop them.

@@ -29,7 +29,7 @@ PSA_CALLS = {  # in psa_calls.c, with the bytes of their keys and outputs
 
 def build_psa(folder, target, *options):
     run("cmake", "-GNinja", "-S", ROOT / "tests/ports", "-B", folder, f"-DMBEDTLS={debian_source('mbedtls')}", *options)
-    return run("cmake", "--build", folder, "--target", target)
+    run("cmake", "--build", folder, "--target", target)
 
 
 def test_the_psa_suite_of_mbed_tls_with_keys_in_shares(tmp_path):
@@ -54,7 +54,8 @@ def test_the_psa_suite_of_mbed_tls_with_keys_in_shares(tmp_path):
 
 def test_the_psa_driver_with_its_defaults(tmp_path):
     sanitised = "-DCMAKE_C_FLAGS=-fsanitize=address,undefined -fno-sanitize-recover=all"
-    assert "passed\n" in build_psa(tmp_path, "run", *DEFAULTS, sanitised)
+    build_psa(tmp_path, "psa_shares", *DEFAULTS, sanitised)
+    assert run(tmp_path / "psa_shares") == "passed\n"
     includes = [ROOT / "include", ROOT / "ports/mbedtls/include"]
     theirs = [f"-isystem{debian_source('mbedtls') / folder}" for folder in ("include", "library")]
     sources = [*ROOT.glob("ports/mbedtls/*.c"), *ROOT.glob("tests/ports/*.c")]
